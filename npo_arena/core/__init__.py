@@ -1,0 +1,1 @@
+"""Records, protocols, errors and seed derivation."""

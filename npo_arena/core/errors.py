@@ -1,0 +1,45 @@
+"""Errors that a user can act on. The command line prints each as one line."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class ArenaError(Exception):
+    """Base of every error that this package raises on purpose."""
+
+
+class UsageError(ArenaError, ValueError):
+    """A name, option or input is wrong."""
+
+
+class IllegalAction(ArenaError, ValueError):
+    """An action is not in the legal set."""
+
+
+class GameError(ArenaError):
+    """A game broke its own contract."""
+
+
+class ModelError(ArenaError):
+    """A model or server failed. It is never scored as a game."""
+
+
+class StoreError(ArenaError):
+    """A run folder cannot be read or continued."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
+    """The error for a wrong name: it suggests the nearest one, or lists them all."""
+    known = list(known)
+    hint = suggestion(name, known) or f"Choose from: {', '.join(known) or 'none'}."
+    return UsageError(f"Unknown {kind} {name!r}. {hint}")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
+    return f"Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
+
+
+def first_line(error: BaseException) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0]

@@ -1,0 +1,58 @@
+"""What the scheduler and a run need of agents, teachers and tasks."""
+
+from collections.abc import Generator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from npo_arena.core.records import Choice, Decision, Outcome, Prompts, Start, TeacherReply
+
+type Identity = Mapping[str, object]
+"""JSON that changes whenever behaviour does. Stored episodes are reused only while it is equal."""
+
+
+class Agent(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def identity(self) -> Identity: ...
+
+    def act(self, decisions: Sequence[Decision]) -> list[Choice]:
+        """One choice for each decision, drawn from that decision's seed alone."""
+
+
+class Teacher(Protocol):
+    @property
+    def identity(self) -> Identity: ...
+
+    def fits(self, request: str) -> bool:
+        """Whether the request leaves room for a reply in the teacher's context."""
+
+    def reply(self, request: str, seed: int) -> TeacherReply: ...
+
+
+class Question(NamedTuple):
+    for_learner: bool
+    decision: Decision
+
+
+type Play = Generator[Question, Choice, Outcome]
+
+
+class Task(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def identity(self) -> Identity: ...
+
+    @property
+    def seats(self) -> int: ...
+
+    @property
+    def score_range(self) -> tuple[float, float]: ...
+
+    def prompts_from(self, text: str) -> Prompts:
+        """The task's named prompts, given one starting text."""
+
+    def play(self, start: Start, prompts: Prompts) -> Play:
+        """Yield each decision, be sent its choice, and return the learner's outcome."""

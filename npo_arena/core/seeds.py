@@ -1,0 +1,14 @@
+"""Every random stream comes from named parts, so no result depends on order, batch or process."""
+
+import hashlib
+import json
+
+
+def fingerprint(*parts: object) -> str:
+    """A stable hash of JSON values."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def derive_seed(*parts: str | int) -> int:
+    """A seed below 2**48: exact as a JSON number and in a spreadsheet's 15 digits."""
+    return int(fingerprint(*parts)[:12], 16)
