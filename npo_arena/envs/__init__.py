@@ -1,0 +1,1 @@
+"""Games: the contract, the TextArena bridge and the registry."""

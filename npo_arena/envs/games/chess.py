@@ -1,0 +1,46 @@
+from collections.abc import Iterable
+
+from pydantic import Field
+
+from npo_arena.envs.bridge import Env, TextArenaGame, grid
+
+_QUIET_LIMIT = 150  # The 75-move rule, in single moves.
+
+
+class Chess(TextArenaGame):
+    name = "Chess"
+    engine = "Chess:ChessEnv"
+    players = 2
+
+    max_turns: int = Field(100, ge=1, le=10_000)
+
+    def rules(self) -> str:
+        return (
+            "Chess. White's pieces are upper case, Black's lower case, and . is an empty square. Checkmate wins. "
+            f"The game is drawn after {self.max_turns} moves, counting both sides', and by stalemate, "
+            "insufficient material, fivefold repetition or the 75-move rule.\n"
+            "Write your move in UCI notation in brackets: the two squares, as in [g1f3], then q, r, b or n "
+            "for a promotion. To castle, move the king two squares."
+        )
+
+    def position(self, env: Env, player: int) -> str:
+        board = env.state.game_state["board"]
+        _, _, castling, en_passant, *_ = board.fen().split()
+        lines = [
+            f"You are {('White', 'Black')[player]}.",
+            grid(map(str.split, str(board).splitlines()), "abcdefgh", "87654321"),
+            f"Castling rights: {castling}. En passant: {en_passant}. Moves left: {self.max_turns - board.ply()}.",
+        ]
+        if repeats := sum(board.is_repetition(count) for count in range(2, 5)):
+            lines.append(f"This position has occurred {repeats + 1} times.")
+        if board.halfmove_clock and _QUIET_LIMIT - board.halfmove_clock < self.max_turns - board.ply():
+            lines.append(f"Moves since the last capture or pawn move: {board.halfmove_clock} of {_QUIET_LIMIT}.")
+        return "\n".join(lines)
+
+    def moves(self, env: Env) -> Iterable[str]:
+        return sorted(f"[{move.uci()}]" for move in env.state.game_state["board"].legal_moves)
+
+    def step(self, env: Env, action: str) -> None:
+        env.step(action)
+        if env.state.check_turn_limit():  # TextArena stores the limit but never applies it.
+            env.state.set_draw(reason="The move limit is reached.")

@@ -1,0 +1,29 @@
+from collections.abc import Iterable
+
+from pydantic import Field
+
+from npo_arena.envs.bridge import Env, TextArenaGame, grid
+
+
+class ConnectFour(TextArenaGame):
+    name = "ConnectFour"
+    engine = "ConnectFour:ConnectFourEnv"
+    players = 2
+
+    num_rows: int = Field(6, ge=4, le=30)
+    num_cols: int = Field(7, ge=4, le=30)
+
+    def rules(self) -> str:
+        return (
+            "Connect Four. X and O take turns to drop a disc into a column that is not full, X first. "
+            "The disc falls to the lowest empty cell (.). Four of your discs in a line, across, down or "
+            "diagonally, win; a full board is a draw.\n"
+            f"Write your move as [col N], where N is a column from 0 to {self.num_cols - 1}."
+        )
+
+    def position(self, env: Env, player: int) -> str:
+        return f"You are {'XO'[player]}.\n{grid(env.state.game_state['board'], range(self.num_cols))}"
+
+    def moves(self, env: Env) -> Iterable[str]:
+        top_row = env.state.game_state["board"][0]
+        return (f"[col {column}]" for column, cell in enumerate(top_row) if cell == ".")

@@ -1,0 +1,72 @@
+import random
+from collections.abc import Iterable
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from npo_arena.core.errors import UsageError
+from npo_arena.core.seeds import derive_seed
+from npo_arena.envs.bridge import Env, TextArenaGame, grid
+
+_MINE = -1
+_MOST_DEALS = 1000
+
+
+class Minesweeper(TextArenaGame):
+    name = "Minesweeper"
+    engine = "Minesweeper:MinesweeperEnv"
+    players = 1
+    score_range = (0.0, 1.0)
+
+    rows: int = Field(8, ge=4, le=30)
+    cols: int = Field(8, ge=4, le=30)
+    num_mines: int = Field(10, ge=1)
+
+    @model_validator(mode="after")
+    def _mines_fit(self) -> Self:
+        # The first click keeps nine cells clear, and TextArena searches for room without end.
+        if self.num_mines > (most := self.rows * self.cols - 10):
+            raise ValueError(f"num_mines can be at most {most} on this board")
+        return self
+
+    def rules(self) -> str:
+        return (
+            f"Minesweeper. {self.num_mines} mines lie under the hidden cells (.). An open cell shows how many of "
+            "its eight neighbours are mines. Open one hidden cell a turn; a mine ends the game. "
+            "Your score is the share of the safe hidden cells that you open.\n"
+            "Write your move as [row column], both counted from 0."
+        )
+
+    def position(self, env: Env, player: int) -> str:
+        def cell(row: int, column: int) -> object:
+            if not env.revealed[row][column]:
+                return "."
+            return "*" if env.grid[row][column] == _MINE else env.grid[row][column]
+
+        rows, columns = range(self.rows), range(self.cols)
+        return grid(([cell(row, column) for column in columns] for row in rows), columns, rows)
+
+    def moves(self, env: Env) -> Iterable[str]:
+        return (f"[{r} {c}]" for r, row in enumerate(env.revealed) for c, is_open in enumerate(row) if not is_open)
+
+    def begin(self, env: Env, seed: int) -> None:
+        """TextArena lays the mines at the first click, so the seed makes that click for every agent."""
+        clicks = random.Random(derive_seed("first click", seed))
+        env.max_turns = self.rows * self.cols  # Each move opens a cell, so the limit never cuts a game short.
+        for deal in range(_MOST_DEALS):
+            env.reset(num_players=1, seed=derive_seed("deal", seed, deal) if deal else seed)
+            solved, _ = env.step(f"[{clicks.randrange(self.rows)} {clicks.randrange(self.cols)}]")
+            if not solved:
+                return
+        raise UsageError(f"With num_mines={self.num_mines}, the first click solves the board. Use more mines.")
+
+    def step(self, env: Env, action: str) -> None:
+        row, column = map(int, action.strip("[]").split())
+        if env.grid[row][column] == _MINE:  # TextArena would forgive it as an invalid move.
+            env.state.set_outcome(env._get_percentage_completion())
+            env.revealed[row][column] = True
+        else:
+            env.step(action)
+
+    def metrics(self, env: Env) -> dict[str, float]:
+        return {"solved": float(env._is_solved())}
