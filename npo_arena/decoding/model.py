@@ -1,0 +1,54 @@
+"""What decoding needs of a model, in token ids alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Ids = tuple[int, ...]
+type Scores = NDArray[np.float64]
+
+
+class Fork(NamedTuple):
+    """A place where the next token's scores are wanted."""
+
+    path: Ids  # The tokens between the query's prefix and this place.
+    children: Ids
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    prefix: Ids
+    forks: Sequence[Fork]
+    normalised: bool  # Log-probabilities over the whole vocabulary; otherwise logits will do.
+
+    @property
+    def longest(self) -> int:
+        return len(self.prefix) + max((len(fork.path) for fork in self.forks), default=0)
+
+
+@dataclass(frozen=True, slots=True)
+class Generation:
+    prefix: Ids
+    limit: int  # At least 1.
+    seed: int
+    stops: Callable[[Sequence[int]], bool]  # Asked after each token, with the new tokens.
+
+
+class Continuation(NamedTuple):
+    ids: Ids  # As sampled, with the token that stopped it.
+    log_probs: tuple[float, ...]
+
+
+class TokenModel(Protocol):
+    @property
+    def context(self) -> int:
+        """The longest sequence that the model takes."""
+
+    def score(self, queries: Sequence[Query], temperature: float) -> list[Scores]:
+        """For each query, its forks' children's scores at this temperature, one fork after another."""
+
+    def generate(self, generations: Sequence[Generation], temperature: float) -> list[Continuation]:
+        """Sample from the whole vocabulary, with no truncation."""

@@ -1,0 +1,76 @@
+"""The token trie of a legal set, and the local and global distributions over its leaves."""
+
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+from npo_arena.core.errors import UsageError
+from npo_arena.core.records import Mode
+from npo_arena.decoding.model import Fork, Ids, Scores
+
+type Paths = NDArray[np.intp]
+"""For each option, the places of its edges among a query's scores, padded with -1."""
+
+
+class ActionTrie:
+    def __init__(self, spellings: Mapping[str, Ids], terminator: int | None) -> None:
+        inner = {ids[:depth] for ids in spellings.values() for depth in range(len(ids))}
+        if not inner.isdisjoint(spellings.values()):  # As with 1 and 10: stopping is a choice too.
+            if terminator is None:
+                raise UsageError("One legal action begins another, and the tokenizer has no end token to part them.")
+            spellings = {action: (*ids, terminator) for action, ids in spellings.items()}
+        self.spellings = spellings
+        self.leaves: dict[Ids, str] = {}
+        children: dict[Ids, dict[int, None]] = {}
+        for action, ids in spellings.items():
+            if (twin := self.leaves.setdefault(ids, action)) != action:
+                raise UsageError(f"The tokenizer cannot tell the actions {twin!r} and {action!r} apart.")
+            for depth, token in enumerate(ids):
+                children.setdefault(ids[:depth], {})[token] = None
+        self._children = {path: tuple(tokens) for path, tokens in children.items()}
+        self.depth = max(map(len, self.leaves))
+
+    def skip_forced(self, path: Ids) -> Fork:
+        """The first real choice at or below a path. It has no children at a leaf."""
+        while len(children := self._children.get(path, ())) == 1:
+            path += children
+        return Fork(path, children)
+
+    def forks(self, mode: Mode) -> list[Fork]:
+        """Every place whose scores the distribution depends on."""
+        if mode == "local":
+            return [Fork(path, children) for path, children in self._children.items() if len(children) > 1]
+        trunk = len(self.skip_forced(()).path)  # A factor that all actions share cancels.
+        return [Fork(path, children) for path, children in self._children.items() if len(path) >= trunk]
+
+    def forks_to(self, action: str) -> list[Fork]:
+        """The real choices on the way to an action."""
+        ids = self.spellings[action]
+        forks = (Fork(ids[:depth], self._children[ids[:depth]]) for depth in range(len(ids)))
+        return [fork for fork in forks if len(fork.children) > 1]
+
+    def paths(self, forks: Sequence[Fork]) -> Paths:
+        edges = ((*fork.path, child) for fork in forks for child in fork.children)
+        places = {edge: place for place, edge in enumerate(edges)}
+        paths = np.full((len(self.spellings), self.depth), -1)
+        for row, ids in zip(paths, self.spellings.values(), strict=True):
+            row[: len(ids)] = [places.get(ids[: depth + 1], -1) for depth in range(len(ids))]
+        return paths
+
+    def log_probs(self, mode: Mode, scores: Scores) -> Scores:
+        """Each action's log-probability, given the scores of `forks(mode)`.
+
+        Local renormalises at each fork; global multiplies the raw probabilities and renormalises once.
+        """
+        forks = self.forks(mode)
+        if mode == "local" and forks:
+            ends = list(accumulate(len(fork.children) for fork in forks))
+            scores = np.concatenate([log_softmax(part) for part in np.split(scores, ends[:-1])])
+        totals: Scores = np.append(scores, 0.0)[self.paths(forks)].sum(axis=1)
+        return log_softmax(totals) if mode == "global" else totals
+
+
+def log_softmax(scores: Scores) -> Scores:
+    return scores - float(np.logaddexp.reduce(scores))
