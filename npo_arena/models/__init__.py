@@ -1,0 +1,1 @@
+"""Language models: the token-tree engine, LoRA adapters and teachers."""

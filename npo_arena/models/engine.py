@@ -1,0 +1,159 @@
+"""A causal model as a `TokenModel`: through the token tree where that is exact, else on the plain path."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import accumulate
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from npo_arena.core.errors import ModelError, first_line
+from npo_arena.decoding.model import Continuation, Generation, Ids, Query, Scores
+from npo_arena.models import support
+from npo_arena.models.cache import TreeCache, default_bytes
+from npo_arena.models.packed import PackedModel
+from npo_arena.models.plain import PlainModel
+from npo_arena.models.sampling import Sampler, require_finite, sample
+from npo_arena.models.tree import TokenTree, new_root
+
+
+class Engine:
+    def __init__(self, model: Any, vocabulary: int, cache: TreeCache) -> None:
+        self.model = model
+        self.context = support.context_length(model)
+        self.tree_limit = min(support.exact_length(model), cache.tree.capacity)
+        self._vocabulary, self._cache = vocabulary, cache
+        self._plain, self._packed = PlainModel(model, vocabulary), PackedModel(model, vocabulary)
+        self._root = new_root()
+
+    @classmethod
+    def around(cls, model: Any, vocabulary: int, cache_bytes: int | None = None) -> Self:
+        per_token = support.bytes_per_token(model, vocabulary)
+        capacity = (cache_bytes or default_bytes(model.device)) // per_token if per_token else 0
+        return cls(model, vocabulary, TreeCache(capacity))
+
+    def sibling(self, model: Any) -> "Engine":
+        """An engine for the same network, perhaps with an adapter. It shares the cache's memory, not its contents."""
+        return Engine(model, self._vocabulary, self._cache)
+
+    def forget(self) -> None:
+        """Drop this engine's cached tokens. It is due after every change to its weights."""
+        with self._cache.lock:
+            self._cache.tree.forget(self._root)
+
+    def score(self, queries: Sequence[Query], temperature: float) -> list[Scores]:
+        scores: list[Scores] = [np.empty(0)] * len(queries)
+        in_tree, plain = self._by_path(queries)
+        with self._running():
+            flat = self._cached_scores([queries[place] for place in in_tree], temperature) if in_tree else []
+            flat += [self._plain.score(queries[place], temperature) for place in plain]
+            if flat:
+                edges = require_finite(torch.cat(flat)).cpu().double().numpy()
+                ends = list(accumulate(_edges(queries[place]) for place in in_tree + plain))
+                for place, part in zip(in_tree + plain, np.split(edges, ends[:-1]), strict=True):
+                    scores[place] = part
+        return scores
+
+    def differentiable(self, queries: Sequence[Query], temperature: float) -> list[Tensor]:
+        """What `score` gives, with gradients. All distinct tokens go through one pass."""
+        scores = [torch.empty(0, device=self.model.device)] * len(queries)
+        in_tree, plain = self._by_path(queries)
+        for place in plain:
+            scores[place] = self._plain.score(queries[place], temperature)
+        if in_tree:
+            tree, forks = TokenTree(sys.maxsize), _Forks()
+            for query in (queries[place] for place in in_tree):
+                start = tree.extend(self._root, query.prefix)
+                for path, children in query.forks:
+                    forks.add(tree.extend(start, path), children, query.normalised)
+            hidden = self._packed.uncached(tree, forks.nodes)
+            flat = self._packed.scores(hidden, forks.children, forks.normalised, temperature)
+            for place, part in zip(in_tree, flat.split([_edges(queries[place]) for place in in_tree]), strict=True):
+                scores[place] = part
+        return scores
+
+    def generate(self, generations: Sequence[Generation], temperature: float) -> list[Continuation]:
+        samplers = [Sampler(generation) for generation in generations]
+        waiting = []
+        with self._running():
+            for sampler in samplers:
+                if len(sampler.generation.prefix) + sampler.generation.limit <= self.tree_limit:
+                    waiting.append(sampler)
+                else:
+                    self._plain.generate(sampler, temperature)
+            while waiting:
+                waiting = self._generate_wave(waiting, temperature)
+        return [sampler.result() for sampler in samplers]
+
+    def _generate_wave(self, waiting: list[Sampler], temperature: float) -> list[Sampler]:
+        """Finish as many generations as are sure to fit in the cache together, and return the rest."""
+        tree, promised = self._cache.tree, 0
+        tree.next_round()
+        tips: dict[Sampler, int] = {}
+        for sampler in waiting:
+            promised += sampler.generation.limit
+            if len(sampler.generation.prefix) + promised > tree.room:
+                break
+            tips[sampler] = tree.extend(self._root, sampler.generation.prefix)
+        rest = waiting[len(tips) :]
+        while tips:
+            hidden = self._cache.hidden(self._packed, list(tips.values()))
+            sample(list(tips), self._packed.logits(hidden) / temperature)
+            tips = {sampler: tree.extend(tip, sampler.ids[-1:]) for sampler, tip in tips.items() if not sampler.done}
+        return rest
+
+    def _cached_scores(self, queries: Sequence[Query], temperature: float) -> list[Tensor]:
+        tree, forks, parts = self._cache.tree, _Forks(), []
+
+        def flush() -> None:
+            hidden = self._cache.hidden(self._packed, forks.nodes)
+            parts.append(self._packed.scores(hidden, forks.children, forks.normalised, temperature))
+
+        tree.next_round()
+        for query in queries:
+            start = None
+            for path, children in query.forks:
+                if len(path) + (len(query.prefix) if start is None else 0) > tree.room:
+                    flush()
+                    tree.next_round()
+                    forks, start = _Forks(), None
+                if start is None:
+                    start = tree.extend(self._root, query.prefix)
+                forks.add(tree.extend(start, path), children, query.normalised)
+        flush()
+        return parts
+
+    def _by_path(self, queries: Sequence[Query]) -> tuple[list[int], list[int]]:
+        """The places of the queries for the tree, and of those for the plain path."""
+        fits = {place: query.longest <= self.tree_limit for place, query in enumerate(queries) if query.forks}
+        return [place for place in fits if fits[place]], [place for place in fits if not fits[place]]
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        with self._cache.lock, torch.inference_mode():
+            try:
+                yield
+            except BaseException as error:
+                self._cache.clear()  # The tree may list nodes that were never computed.
+                if isinstance(error, RuntimeError):
+                    raise ModelError(f"The model failed: {first_line(error)}") from error
+                raise
+
+
+class _Forks:
+    def __init__(self) -> None:
+        self.nodes: list[int] = []
+        self.children: list[Ids] = []
+        self.normalised: list[bool] = []
+
+    def add(self, node: int, children: Ids, normalised: bool) -> None:
+        self.nodes.append(node)
+        self.children.append(children)
+        self.normalised.append(normalised)
+
+
+def _edges(query: Query) -> int:
+    return sum(len(fork.children) for fork in query.forks)

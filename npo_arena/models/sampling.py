@@ -1,0 +1,54 @@
+"""Seeded sampling from the whole vocabulary, the same on every device and in every batch."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from npo_arena.core.errors import ModelError
+from npo_arena.decoding.model import Continuation, Generation
+
+
+class Sampler:
+    """One generation in progress."""
+
+    def __init__(self, generation: Generation) -> None:
+        self.generation = generation
+        self.noise = np.random.default_rng(generation.seed)
+        self.ids: list[int] = []
+        self.log_probs: list[float] = []
+        self.done = False
+
+    def add(self, token: int, log_prob: float) -> None:
+        self.ids.append(token)
+        self.log_probs.append(log_prob)
+        self.done = len(self.ids) == self.generation.limit or self.generation.stops(self.ids)
+
+    def result(self) -> Continuation:
+        return Continuation(tuple(self.ids), tuple(self.log_probs))
+
+
+def sample(samplers: Sequence[Sampler], logits: Tensor) -> None:
+    """Add a token to each sampler by Gumbel-max: first a group of tokens, then one within it.
+
+    Rounding changes this draw only at a near tie, whereas a cumulative sum has a boundary for every token.
+    """
+    side = math.isqrt(logits.shape[1] - 1) + 1
+    groups = pad(logits, (0, side * side - logits.shape[1]), value=-torch.inf).unflatten(1, (side, side))
+    noise = torch.from_numpy(np.stack([sampler.noise.gumbel(size=(2, side)) for sampler in samplers])).to(logits)
+    masses = groups.logsumexp(2)
+    group = (masses + noise[:, 0]).argmax(1)
+    rows = torch.arange(len(samplers), device=logits.device)
+    member = (groups[rows, group] + noise[:, 1]).argmax(1)
+    log_probs = require_finite(groups[rows, group, member] - masses.logsumexp(1))
+    for sampler, token, log_prob in zip(samplers, (group * side + member).tolist(), log_probs.tolist(), strict=True):
+        sampler.add(token, log_prob)
+
+
+def require_finite(scores: Tensor) -> Tensor:
+    if not scores.isfinite().all():
+        raise ModelError("The model's scores are not finite. Its weights are damaged, or training has diverged.")
+    return scores

@@ -1,0 +1,56 @@
+"""Whether, and up to what length, the token tree gives a model's own results."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from npo_arena.models.attention import NotServable
+from npo_arena.models.packed import PackedModel
+from npo_arena.models.plain import PlainModel
+from npo_arena.models.tree import TokenTree, new_root
+
+_SOFTMAX_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
+_UNSTATED_CONTEXT = 1 << 20
+
+
+def context_length(model: Any) -> int:
+    return int(getattr(model.config.get_text_config(), "max_position_embeddings", None) or _UNSTATED_CONTEXT)
+
+
+def exact_length(model: Any) -> int:
+    """The longest sequence in which each token sees all earlier ones, at positions that ignore its length."""
+    config = model.config.get_text_config()
+    limits = [getattr(config, name, None) for name in ("sliding_window", "attention_chunk_size")]
+    rope = getattr(config, "rope_parameters", None) or {}
+    if rope.get("rope_type") == "longrope":
+        limits.append(rope["original_max_position_embeddings"])
+    return min([context_length(model), *filter(None, limits)])
+
+
+def bytes_per_token(model: Any, vocabulary: int) -> int | None:
+    """What the cache holds for a token; None if the tree cannot serve the model.
+
+    Layers can mix tokens or rescale logits in ways that no setting declares, so a branching tree is tried too.
+    """
+    layers = getattr(model.config.get_text_config(), "layer_types", None) or ()
+    if not model.is_backend_compatible() or model._is_stateful or not _SOFTMAX_LAYERS.issuperset(layers):
+        return None
+    sizes: list[int] = []
+
+    def measure(_: int, rows: Tensor) -> Tensor:
+        sizes.append(rows[0].nbytes)
+        return rows
+
+    lines = [tuple(vocabulary * place // 16 for place in line) for line in ((1, 2, 3, 4), (1, 2, 5, 6), (7, 8))]
+    tree, root = TokenTree(16), new_root()
+    packed, plain = PackedModel(model, vocabulary), PlainModel(model, vocabulary)
+    with torch.no_grad():
+        try:
+            hidden = packed.uncached(tree, [tree.extend(root, line) for line in lines], measure)
+        except NotServable:
+            return None
+        expected = torch.cat([plain.logits(line, 1) for line in lines])
+        error = (packed.logits(hidden) - expected).norm() / expected.norm()
+    tolerance = 1e-4 if model.dtype == torch.float32 else 0.1
+    return sum(sizes) + hidden[0].nbytes if error < tolerance else None
