@@ -33,8 +33,8 @@ def bytes_per_token(model: Any, vocabulary: int) -> int | None:
 
     Layers can mix tokens or rescale logits in ways that no setting declares, so a branching tree is tried too.
     """
-    layers = getattr(model.config.get_text_config(), "layer_types", None) or ()
-    if not model.is_backend_compatible() or model._is_stateful or not _SOFTMAX_LAYERS.issuperset(layers):
+    config = model.config.get_text_config()
+    if not model.is_backend_compatible() or not _SOFTMAX_LAYERS.issuperset(getattr(config, "layer_types", None) or ()):
         return None
     sizes: list[int] = []
 
@@ -53,4 +53,5 @@ def bytes_per_token(model: Any, vocabulary: int) -> int | None:
         expected = torch.cat([plain.logits(line, 1) for line in lines])
         error = (packed.logits(hidden) - expected).norm() / expected.norm()
     tolerance = 1e-4 if model.dtype == torch.float32 else 0.1
-    return sum(sizes) + hidden[0].nbytes if error < tolerance else None
+    every_layer_attends = len(sizes) == 2 * config.num_hidden_layers
+    return sum(sizes) + hidden[0].nbytes if every_layer_attends and error < tolerance else None
