@@ -1,0 +1,54 @@
+"""A transformers model as the teacher."""
+
+from collections.abc import Sequence
+
+from npo_arena.core.errors import UsageError
+from npo_arena.core.protocols import Identity
+from npo_arena.core.records import TeacherReply
+from npo_arena.decoding.chat import OPEN
+from npo_arena.decoding.model import Generation, Ids
+from npo_arena.models.loading import LocalModel
+from npo_arena.models.teacher import FENCE, TeacherLimits, without_reasoning
+
+_TEMPERATURE = 0.7
+_LONGEST_DEFAULT_CONTEXT = 32_768
+_MOST_CHARACTERS_PER_TOKEN = 16
+_ANSWER_OPENING = f"Here is the new instruction:\n{FENCE}text\n"  # Small models rarely write the fence unaided.
+
+
+class LocalTeacher:
+    def __init__(self, model: LocalModel, limits: TeacherLimits) -> None:
+        context = limits.teacher_context or min(model.engine.context, _LONGEST_DEFAULT_CONTEXT)
+        if context > model.engine.context:
+            raise UsageError(f"teacher_context={context} exceeds the {model.engine.context} tokens of {model.name}.")
+        self._model, self._chat = model, model.chat
+        self._engine = model.engine.sibling(model.engine.model)
+        self._request_room, self._reply_room = limits.room(context)
+        self._temperature = limits.teacher_temperature or _TEMPERATURE
+
+    @property
+    def identity(self) -> Identity:
+        rooms = {"request_tokens": self._request_room, "reply_tokens": self._reply_room}
+        return {**self._model.identity, **rooms, "temperature": self._temperature}
+
+    def fits(self, request: str) -> bool:
+        worth_counting = len(request) <= self._request_room * _MOST_CHARACTERS_PER_TOKEN
+        return worth_counting and len(self._prompt(request)) <= self._request_room
+
+    def reply(self, request: str, seed: int) -> TeacherReply:
+        prompt = self._prompt(request)
+        generation = Generation(prompt, self._reply_room, seed, self._has_ended)
+        ((ids, _),) = self._engine.generate([generation], self._temperature)
+        self._engine.forget()  # The next request shares almost nothing with this one.
+        text = self._chat.decode([token for token in ids if token not in self._chat.end_ids])
+        opening = OPEN if self._chat.has_thinking_mode else _ANSWER_OPENING
+        reply = TeacherReply(opening + text, "complete" if self._has_ended(ids) else "cut off", len(prompt), len(ids))
+        return without_reasoning(reply)
+
+    def _prompt(self, request: str) -> Ids:
+        thinks = self._chat.has_thinking_mode
+        return self._chat.prompt(None, request, thinking=thinks) + (() if thinks else self._chat.spell(_ANSWER_OPENING))
+
+    def _has_ended(self, ids: Sequence[int]) -> bool:
+        fence_closed = not self._chat.has_thinking_mode and FENCE in self._chat.decode(ids[-len(FENCE) :])
+        return fence_closed or ids[-1] in self._chat.end_ids

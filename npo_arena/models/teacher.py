@@ -1,0 +1,36 @@
+"""What local and remote teachers share."""
+
+from pydantic import Field
+
+from npo_arena.core.errors import UsageError
+from npo_arena.core.options import Options
+from npo_arena.core.records import TeacherReply
+from npo_arena.decoding.chat import CLOSE, OPEN
+
+FENCE = "```"
+
+
+class TeacherLimits(Options):
+    """Where one is None, the teacher's own default holds."""
+
+    teacher_context: int | None = Field(None, ge=256)  # Request and reply together.
+    teacher_tokens: int | None = Field(None, ge=16)  # The longest reply, with any reasoning.
+    teacher_temperature: float | None = Field(None, gt=0)
+
+    def room(self, context: int) -> tuple[int, int]:
+        """The context's tokens for the request, and for the reply."""
+        reply = self.teacher_tokens or min(context // 4, 8192)
+        if reply >= context:
+            raise UsageError(f"teacher_tokens={reply} leaves no room in the teacher's context of {context}.")
+        return context - reply, reply
+
+
+def without_reasoning(reply: TeacherReply) -> TeacherReply:
+    """Drop a leading think block, whose opening tag may have been in the template. Other tags are plain text."""
+    thought, closed, answer = reply.text.partition(CLOSE)
+    opened = thought.lstrip().startswith(OPEN)
+    if opened and not closed:
+        return TeacherReply("", "cut off", reply.prompt_tokens, reply.reply_tokens)
+    if closed and (opened or (OPEN not in thought and thought.count(FENCE) % 2 == 0)):
+        return TeacherReply(answer, reply.finish, reply.prompt_tokens, reply.reply_tokens)
+    return reply
