@@ -1,0 +1,1 @@
+"""Agents and teachers, and the short names that load them."""

@@ -1,0 +1,78 @@
+"""What training produces, and the folder that keeps it."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
+
+from npo_arena.agents.language_model import ModelAgent
+from npo_arena.core.errors import UsageError, first_line
+from npo_arena.core.options import Options
+from npo_arena.core.protocols import Agent
+from npo_arena.core.records import Prompts
+from npo_arena.decoding.reply import Decoding
+
+if TYPE_CHECKING:
+    from npo_arena.models.lora import Adapter
+
+FILE = "policy.json"
+
+
+@dataclass(frozen=True)
+class Policy:
+    prompts: Prompts
+    adapter: "Adapter | None" = None
+
+    def agent(self, student: Agent) -> Agent:
+        return student if self.adapter is None else replace(as_model(student), adapter=self.adapter)
+
+
+def as_model(student: Agent) -> ModelAgent:
+    if not isinstance(student, ModelAgent):
+        raise UsageError(f"{student.name} has no weights to train. Use a student such as hf:NAME.")
+    return student
+
+
+class SavedPolicy(Options):
+    format: Literal[1] = 1
+    model: str | None  # None for a student that was given as a Python object.
+    revision: str | None
+    decoding: Decoding | None
+    prompts: dict[str, str]
+    has_adapter: bool
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        try:
+            values = dict(json.loads((folder / FILE).read_bytes()))
+        except (OSError, TypeError, ValueError) as error:
+            raise UsageError(f"Cannot read {folder / FILE}: {first_line(error)}") from None
+        return cls.parse(values, str(folder / FILE))
+
+    def policy(self, folder: Path, student: Agent) -> Policy:
+        if not self.has_adapter:
+            return Policy(self.prompts)
+        from npo_arena.models.lora import Adapter
+
+        model = as_model(student).model
+        if model.revision != self.revision and not Path(model.name).is_dir():  # Copying a folder changes its stamp.
+            raise UsageError(f"{folder} was trained on revision {self.revision} of {model.name}, not {model.revision}.")
+        return Policy(self.prompts, Adapter.load(model, folder))
+
+
+def save(policy: Policy, student: Agent, folder: Path) -> None:
+    """The policy file comes last and whole, so a folder that has one is complete."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if policy.adapter:
+        policy.adapter.save(folder)
+    local = student if isinstance(student, ModelAgent) else None
+    saved = SavedPolicy(
+        model=local.model.name if local else None,
+        revision=local.model.revision if local else None,
+        decoding=local.decoding if local else None,
+        prompts=dict(policy.prompts),
+        has_adapter=policy.adapter is not None,
+    )
+    draft = folder / f"{FILE}.part"
+    draft.write_text(saved.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    draft.replace(folder / FILE)

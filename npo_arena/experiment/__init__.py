@@ -1,0 +1,1 @@
+"""Board streams, and the Run that keeps a comparison fair."""

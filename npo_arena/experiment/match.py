@@ -1,0 +1,55 @@
+"""One agent or method at one game: episodes are played once and stored as they finish."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from npo_arena import rollout
+from npo_arena.core.errors import StoreError
+from npo_arena.core.protocols import Agent, Task
+from npo_arena.core.records import Episode, Prompts, Start
+from npo_arena.experiment import boards
+from npo_arena.store.records import Log
+
+type Advance = Callable[[int], None]
+"""Told how many more episodes are done."""
+
+
+@dataclass(frozen=True)
+class Match:
+    task: Task
+    opponent: Agent
+    log: Log
+    seed: int
+
+    def play(
+        self, agent: Agent, prompts: Prompts, starts: Mapping[int, Start], advance: Advance, with_samples: bool = False
+    ) -> Iterator[tuple[int, Episode]]:
+        missing = {}
+        for number, start in starts.items():
+            stored = self.log.episode(number, is_test=start.split == "test")
+            if stored is None:
+                missing[number] = start
+            elif (stored.start, stored.prompts) == (start, prompts):
+                advance(1)
+                yield number, stored
+            else:
+                raise StoreError(
+                    f"Stored episode {number} of {self.log.name} at {self.log.game} had another board or prompt, "
+                    "so this run cannot be continued. Choose another folder."
+                )
+        for finished in rollout.play(self.task, missing, prompts, agent, self.opponent):
+            if finished:
+                self.log.add(finished, with_samples)
+            advance(len(finished))
+            yield from finished
+
+    def test(self, agent: Agent, prompts: Prompts, count: int, advance: Advance) -> None:
+        starts = boards.starts(self.task, "test", self.seed, range(count * self.task.seats))
+        for _ in self.play(agent, prompts, dict(enumerate(starts)), advance):
+            pass
+
+    def copy_test(self, source: Log) -> None:
+        """For a policy that has been tested under another name."""
+        done = set(self.log.numbers(is_test=True))
+        missing = (number for number in source.numbers(is_test=True) if number not in done)
+        self.log.add((number, episode) for number in missing if (episode := source.episode(number, is_test=True)))

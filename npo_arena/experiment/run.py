@@ -1,0 +1,78 @@
+"""All that a trainer can touch. The boards, seats, opponent, budget and record are kept here, once."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from npo_arena import rollout
+from npo_arena.agents.policy import Policy
+from npo_arena.core.errors import StoreError, UsageError
+from npo_arena.core.protocols import Agent, Teacher
+from npo_arena.core.records import Choice, Decision, Episode, Start, TeacherReply
+from npo_arena.core.seeds import derive_seed
+from npo_arena.experiment import boards
+from npo_arena.experiment.match import Advance, Match
+
+
+class Run:
+    def __init__(self, match: Match, student: Agent, teacher: Teacher | None, budget: int, advance: Advance) -> None:
+        self.student, self.seats = student, match.task.seats
+        self.seed = derive_seed("trainer", match.task.name, match.log.name, match.seed)
+        self._match, self._given_teacher, self._budget, self._advance = match, teacher, budget, advance
+        self._spent = self._drawn = 0
+        self._events: Counter[str] = Counter()
+
+    @property
+    def left(self) -> int:
+        """Episodes left in the budget."""
+        return self._budget - self._spent
+
+    def draw(self, count: int) -> list[Start]:
+        """The next starts of the training stream, which is the same for every method."""
+        self._drawn += count
+        return boards.starts(self._match.task, "train", self._match.seed, range(self._drawn - count, self._drawn))
+
+    def validation(self, count: int) -> list[Start]:
+        return boards.starts(self._match.task, "validation", self._match.seed, range(count))
+
+    def play(self, policy: Policy, starts: Sequence[Start]) -> list[Episode]:
+        """Each episode counts against the budget, validation too."""
+        if len(starts) > self.left:
+            raise UsageError(f"{self._match.log.name} asked for {len(starts)} episodes with {self.left} left.")
+        if any(start.split == "test" for start in starts):
+            raise UsageError("A trainer cannot play test boards.")
+        numbered = dict(enumerate(starts, self._spent))
+        self._spent += len(starts)
+        agent, with_samples = policy.agent(self.student), policy.adapter is not None
+        episodes = dict(self._match.play(agent, policy.prompts, numbered, self._advance, with_samples))
+        return [episodes[number] for number in numbered]
+
+    def learner_turns(self, episode: Episode) -> list[tuple[Decision, Choice]]:
+        return rollout.learner_turns(self._match.task, episode)
+
+    def teacher_fits(self, request: str) -> bool:
+        return self._teacher.fits(request)
+
+    def ask(self, request: str) -> TeacherReply:
+        """The teacher's reply; on a resumed run, the one that was stored."""
+        number = self._events["teacher"]
+        if (stored := self._match.log.event("teacher", number)) is None:
+            reply = self._teacher.reply(request, derive_seed("teacher", self.seed, number))
+        elif stored["request"] == request:
+            reply = TeacherReply(**stored["reply"])
+        else:
+            raise StoreError(f"Stored teacher request {number} differs, so this run cannot be continued.")
+        self.note("teacher", request=request, reply=asdict(reply))
+        return reply
+
+    def note(self, kind: str, **data: Any) -> None:
+        """Record an event, with the budget spent so far."""
+        self._match.log.note(kind, self._events[kind], {"spent": self._spent, **data})
+        self._events[kind] += 1
+
+    @property
+    def _teacher(self) -> Teacher:
+        if self._given_teacher is None:
+            raise UsageError(f"{self._match.log.name} needs a teacher.")
+        return self._given_teacher

@@ -1,0 +1,1 @@
+"""One SQLite file for each run: its settings, every episode, and what the trainers did."""

@@ -1,0 +1,41 @@
+"""An episode's text as JSON, with the rules that open every observation kept once."""
+
+import json
+
+from npo_arena.core.records import Choice, Episode, Outcome, Sampled, Start, Turn
+from npo_arena.core.text import shared_opening
+
+
+def encode(episode: Episode, with_samples: bool) -> str:
+    opening = shared_opening([*(turn.observation for turn in episode.turns), episode.outcome.ending])
+    turns = []
+    for turn in episode.turns:
+        choice = turn.choice
+        sampled = choice.sampled if with_samples and turn.by_learner else None
+        turns.append(
+            {
+                "by_learner": turn.by_learner,
+                "observation": turn.observation.removeprefix(opening),
+                "action": choice.action,
+                "reasoning": choice.reasoning,
+                "probability": choice.probability,
+                "prompt_tokens": choice.prompt_tokens,
+                "reply_tokens": choice.reply_tokens,
+                "sampled": sampled and [sampled.reasoning_ids, sampled.log_probs],
+            }
+        )
+    ending, metrics = episode.outcome.ending.removeprefix(opening), dict(episode.outcome.metrics)
+    return json.dumps(
+        {"prompts": dict(episode.prompts), "opening": opening, "turns": turns, "ending": ending, "metrics": metrics}
+    )
+
+
+def decode(start: Start, score: float, text: str) -> Episode:
+    stored = json.loads(text)
+    opening, turns = stored["opening"], []
+    for turn in stored["turns"]:
+        by_learner, observation, sampled = turn.pop("by_learner"), turn.pop("observation"), turn.pop("sampled")
+        choice = Choice(**turn, sampled=sampled and Sampled(*map(tuple, sampled)))
+        turns.append(Turn(by_learner, opening + observation, choice))
+    outcome = Outcome(score, stored["metrics"], opening + stored["ending"])
+    return Episode(start, stored["prompts"], tuple(turns), outcome)

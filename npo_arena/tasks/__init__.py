@@ -1,0 +1,1 @@
+"""What an agent is asked to do: a game with its seats and opponent."""
