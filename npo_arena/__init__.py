@@ -1,0 +1,47 @@
+"""Seeded text games for comparing language-model agents and training methods on identical boards."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from npo_arena.core.errors import ArenaError, GameError, IllegalAction, ModelError, StoreError, UsageError
+from npo_arena.core.records import Choice, Decision
+from npo_arena.envs.registry import games, make
+
+if TYPE_CHECKING:
+    from npo_arena.agents.loading import load_agent
+    from npo_arena.analysis.export import episodes, events
+    from npo_arena.study.bench import bench
+    from npo_arena.study.train import train
+
+# Imported on first use, so that a program that only plays games starts quickly.
+_LATE = {
+    "bench": "study.bench",
+    "episodes": "analysis.export",
+    "events": "analysis.export",
+    "load_agent": "agents.loading",
+    "train": "study.train",
+}
+
+__all__ = [
+    "ArenaError",
+    "Choice",
+    "Decision",
+    "GameError",
+    "IllegalAction",
+    "ModelError",
+    "StoreError",
+    "UsageError",
+    "bench",
+    "episodes",
+    "events",
+    "games",
+    "load_agent",
+    "make",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LATE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LATE[name]}"), name)

@@ -1,7 +1,7 @@
 """What the scheduler and a run need of agents, teachers and tasks."""
 
 from collections.abc import Generator, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from npo_arena.core.records import Choice, Decision, Outcome, Prompts, Start, TeacherReply
 
@@ -9,6 +9,7 @@ type Identity = Mapping[str, object]
 """JSON that changes whenever behaviour does. Stored episodes are reused only while it is equal."""
 
 
+@runtime_checkable
 class Agent(Protocol):
     @property
     def name(self) -> str: ...
@@ -20,6 +21,7 @@ class Agent(Protocol):
         """One choice for each decision, drawn from that decision's seed alone."""
 
 
+@runtime_checkable
 class Teacher(Protocol):
     @property
     def identity(self) -> Identity: ...

@@ -52,7 +52,9 @@ class Log:
             self._connection.execute("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?)", row)
 
     def event(self, kind: str, number: int) -> dict[str, Any] | None:
-        rows = self._select("SELECT data FROM events WHERE game = ? AND name = ? AND kind = ? AND number = ?", kind, number)
+        rows = self._select(
+            "SELECT data FROM events WHERE game = ? AND name = ? AND kind = ? AND number = ?", kind, number
+        )
         return json.loads(rows[0][0]) if rows else None
 
     def events(self, kind: str) -> list[dict[str, Any]]:

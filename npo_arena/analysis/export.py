@@ -1,0 +1,36 @@
+"""A run's record as plain values, ready for JSON."""
+
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from npo_arena.store import database
+
+
+def episodes(folder: str | PathLike[str], *, turns: bool = False) -> Iterator[dict[str, Any]]:
+    """Every stored episode, also of an unfinished run. `turns` adds the prompts, observations and reasoning."""
+    with database.reading(Path(folder)) as store:
+        for log, index, episode in store.episodes():
+            start = episode.start
+            row = {
+                **{"game": log.game, "name": log.name, "split": start.split, "index": index},
+                **{"board": start.board, "seat": start.seat, "sample": start.sample},
+                **{"score": episode.score, "metrics": episode.outcome.metrics},
+                "actions": [turn.choice.action for turn in episode.turns],
+            }
+            if turns:
+                row["prompts"] = episode.prompts
+                row["turns"] = [
+                    {"by_learner": turn.by_learner, "observation": turn.observation}
+                    | {name: getattr(turn.choice, name) for name in ("reasoning", "action", "probability")}
+                    for turn in episode.turns
+                ]
+            yield row
+
+
+def events(folder: str | PathLike[str]) -> Iterator[dict[str, Any]]:
+    """The run's settings, then what the trainers and the teacher did."""
+    with database.reading(Path(folder)) as store:
+        yield {"kind": "settings", **store.settings}
+        yield from store.events()

@@ -1,0 +1,62 @@
+"""A finished run's table, computed from its store alone."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from npo_arena.analysis.paired import Interval, paired_interval
+from npo_arena.store.records import Log, Store
+
+
+@dataclass(frozen=True)
+class Result:
+    game: str
+    name: str
+    boards: int
+    mean: float
+    gain: float  # Over the game's first row, on the same boards.
+    low: float
+    high: float
+    spent: int  # Training and validation episodes.
+    verdict: str
+
+
+@dataclass(frozen=True)
+class Results:
+    rows: tuple[Result, ...]
+    notes: tuple[str, ...]
+    folder: Path
+
+
+def results(store: Store) -> Results:
+    rows, notes = [], []
+    for game, settings in store.settings["games"].items():
+        worst, best = settings["score_range"]
+        logs = [store.log(game, name) for name in store.settings["names"]]
+        baseline = logs[0].test_scores()
+        for log in logs:
+            scores = log.test_scores()
+            if log is logs[0]:
+                interval, verdict = Interval(0.0, 0.0, 0.0), "baseline"
+            else:
+                interval = paired_interval([scores[board] - baseline[board] for board in baseline], best - worst)
+                verdict = "better" if interval.low > 0 else "worse" if interval.high < 0 else "no detectable gain"
+            spent = len(log.numbers(is_test=False))
+            rows.append(Result(game, log.name, len(scores), fmean(scores.values()), *interval, spent, verdict))
+            notes += [f"{game}, {log.name}: {note}" for note in _notes(log)]
+    return Results(tuple(rows), tuple(notes), store.folder)
+
+
+def _notes(log: Log) -> Iterator[str]:
+    revisions, groups = log.events("revision"), log.events("group")
+    if problems := Counter(revision["problem"] for revision in revisions if revision["problem"]):
+        reasons = ", ".join(f"{count} {problem}" for problem, count in problems.items())
+        yield f"{problems.total()} of {len(revisions)} teacher replies were unusable ({reasons})."
+    if cuts := sum(revision["cut"] is not None for revision in revisions):
+        yield f"{cuts} of {len(revisions)} requests were cut to fit the teacher's context."
+    if equal := sum(group["equal_rewards"] for group in groups):
+        yield f"{equal} of {len(groups)} groups had equal rewards, and so no gradient."
+    if any(event["unchanged"] for event in log.events("trained")):
+        yield "the starting prompt was kept, so its test episodes are the untrained student's."

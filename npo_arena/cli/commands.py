@@ -1,0 +1,132 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from npo_arena.cli.table import show
+from npo_arena.envs import registry
+
+app = typer.Typer(
+    help="Compare language-model agents and training methods on identical boards.",
+    add_completion=False,
+    pretty_exceptions_enable=False,  # It can print local variables, and so keys.
+    rich_markup_mode=None,
+)
+
+_AGENTS = "random, hf:NAME or a trained method's folder"
+Boards = Annotated[int | None, Option(help="Test boards, each played from every seat. [default: 200]")]
+Think = Annotated[int | None, Option(help="The most reasoning tokens for a move; 0 skips reasoning. [default: 512]")]
+Mode = Annotated[str | None, Option(help="The trie's distribution: local or global. [default: local]")]
+Temperature = Annotated[float | None, Option(help="For reasoning and actions. [default: 1]")]
+Prompt = Annotated[str | None, Option(help="The system message. [default: a short neutral one]")]
+OpponentPrompt = Annotated[str | None, Option(help="The opponent's system message.")]
+Seed = Annotated[int | None, Option(help="Fixes the boards and all sampling. [default: 0]")]
+Out = Annotated[Path | None, Option(help="The run's folder. [default: under runs/, named after the settings]")]
+Json = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
+
+
+@app.command()
+def games(suite: Annotated[str | None, Option(help="paper6 or all.")] = None, as_json: Json = False) -> None:
+    """List the games."""
+    names = registry.games(suite)
+    if as_json:
+        print(json.dumps(names))
+        return
+    for game in map(registry.make, names):
+        players, (worst, best) = "1 player " if game.players == 1 else f"{game.players} players", game.score_range
+        print(f"{game.name:<14}{players}   scores {worst:g} to {best:g}")
+
+
+@app.command()
+def bench(
+    games: Annotated[list[str], Argument(metavar="GAME...", help="Games or suites.")],
+    agent: Annotated[list[str], Option(help=f"{_AGENTS}. Repeat it to compare; the first is the baseline.")],
+    opponent: Annotated[str, Option(help="Faced by every agent.")] = "random",
+    prompt: Prompt = None,
+    opponent_prompt: OpponentPrompt = None,
+    boards: Boards = None,
+    think: Think = None,
+    mode: Mode = None,
+    temperature: Temperature = None,
+    seed: Seed = None,
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Play agents on the same boards, and compare them."""
+    from npo_arena.study.bench import bench
+
+    results = bench(
+        games,
+        agent,
+        opponent=opponent,
+        prompt=prompt,
+        opponent_prompt=opponent_prompt,
+        boards=boards,
+        think=think,
+        mode=mode,
+        temperature=temperature,
+        seed=seed,
+        out=out,
+    )
+    show(results, as_json)
+
+
+@app.command()
+def train(
+    games: Annotated[list[str] | None, Argument(metavar="[GAME...]", help="Games or suites.")] = None,
+    preset: Annotated[str | None, Option(help="quick or FILE.toml. Options override it.")] = None,
+    method: Annotated[list[str] | None, Option(help="npo, gepa or grpo; repeatable. [default: all]")] = None,
+    agent: Annotated[str | None, Option(help="The student: hf:NAME.")] = None,
+    teacher: Annotated[str | None, Option(help="hf:NAME or openai:NAME[@URL]. [default: the student]")] = None,
+    teacher_context: Annotated[int | None, Option(help="Tokens for the teacher's request and reply.")] = None,
+    teacher_tokens: Annotated[int | None, Option(help="The teacher's longest reply.")] = None,
+    opponent: Annotated[str | None, Option(help=f"{_AGENTS}. [default: the untrained student]")] = None,
+    prompt: Prompt = None,
+    opponent_prompt: OpponentPrompt = None,
+    budget: Annotated[int | None, Option(help="Episodes for each method, with validation. [default: 408]")] = None,
+    boards: Boards = None,
+    think: Think = None,
+    mode: Mode = None,
+    temperature: Temperature = None,
+    seed: Seed = None,
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Train a student by each method, and compare each with the untrained student."""
+    from npo_arena.study.train import train
+
+    results = train(
+        games or None,
+        preset=preset,
+        methods=method or None,
+        agent=agent,
+        teacher=teacher,
+        teacher_context=teacher_context,
+        teacher_tokens=teacher_tokens,
+        opponent=opponent,
+        prompt=prompt,
+        opponent_prompt=opponent_prompt,
+        budget=budget,
+        boards=boards,
+        think=think,
+        mode=mode,
+        temperature=temperature,
+        seed=seed,
+        out=out,
+    )
+    show(results, as_json)
+
+
+@app.command()
+def export(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A run's folder.")],
+    turns: Annotated[bool, Option("--turns", help="Add prompts, observations and reasoning.")] = False,
+    events: Annotated[bool, Option("--events", help="Print settings, prompts and teacher replies instead.")] = False,
+) -> None:
+    """Print a run's episodes as JSON Lines."""
+    from npo_arena.analysis import export
+
+    for row in export.events(folder) if events else export.episodes(folder, turns=turns):
+        print(json.dumps(row))

@@ -1,0 +1,1 @@
+"""`bench` and `train`: from settings to a table."""

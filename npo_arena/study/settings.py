@@ -1,0 +1,70 @@
+"""What a user can set, and presets: TOML files with the same names."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from npo_arena.core.errors import UsageError, first_line, unknown
+from npo_arena.core.options import Options
+from npo_arena.core.records import Mode
+from npo_arena.decoding.reply import Decoding
+from npo_arena.models.teacher import TeacherLimits
+from npo_arena.tasks.game import NEUTRAL_PROMPT
+
+_PRESETS = Path(__file__).with_name("presets")
+_MOST_EPISODES = 1_000_000
+
+
+class Settings(Options):
+    prompt: str = NEUTRAL_PROMPT
+    opponent_prompt: str | None = None
+    boards: int = Field(200, ge=1, le=_MOST_EPISODES)
+    seed: int = 0
+    think: int | None = Field(None, ge=0)
+    mode: Mode | None = None
+    temperature: float | None = Field(None, gt=0)
+
+    @property
+    def given_decoding(self) -> dict[str, Any]:
+        return self.model_dump(include=set(Decoding.model_fields), exclude_none=True)
+
+
+class TrainSettings(TeacherLimits, Settings):
+    games: Any = ()
+    methods: Any = ("npo", "gepa", "grpo")
+    agent: Any = None
+    teacher: Any = None
+    opponent: Any = None
+    budget: int = Field(408, ge=1, le=_MOST_EPISODES)
+    npo: dict[str, Any] = Field(default_factory=dict)
+    gepa: dict[str, Any] = Field(default_factory=dict)
+    grpo: dict[str, Any] = Field(default_factory=dict)
+
+
+def given(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def with_preset(preset: str | Path | None, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The preset's settings under the given ones; a method's table is merged key by key."""
+    merged = _read(str(preset)) if preset is not None else {}
+    for key, value in given(values).items():
+        both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = merged[key] | value if both_tables else value
+    return merged
+
+
+def _read(preset: str) -> dict[str, Any]:
+    built_in = {path.stem: path for path in _PRESETS.glob("*.toml")}
+    path = built_in.get(preset.lower(), Path(preset).expanduser())
+    if path.suffix.lower() != ".toml" and not path.is_file():
+        raise unknown("preset", preset, [*built_in, "FILE.toml"])
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (OSError, tomllib.TOMLDecodeError) as error:
+        raise UsageError(f"Cannot read {path}: {first_line(error)}") from None

@@ -1,0 +1,119 @@
+"""GEPA: the authors' library does the search; this file gives it our boards, budget and teacher."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import gepa
+from gepa.core.adapter import EvaluationBatch
+from gepa.strategies.instruction_proposal import InstructionProposalSignature
+from pydantic import Field
+
+from npo_arena.agents.policy import Policy
+from npo_arena.core.records import Episode, Start
+from npo_arena.experiment.run import Run
+from npo_arena.trainers.base import Trainer
+from npo_arena.trainers.revision import revise
+from npo_arena.trainers.traces import Trace
+
+type _Evaluation = EvaluationBatch[Episode, None]
+
+
+class Gepa(Trainer):
+    name = "gepa"
+
+    minibatch: int = Field(3, ge=1)  # Played by the parent, then by its child.
+    validation: int = Field(18, ge=1)  # Played by the first prompt and by each child that beats its parent.
+
+    @property
+    def least_budget(self) -> int:
+        return 2 * self.minibatch + 2 * self.validation
+
+    def train(self, run: Run, start: Policy) -> Policy:
+        dearest_round = 2 * self.minibatch + self.validation
+        bridge: Any = _Bridge(run, self.minibatch)
+        try:
+            result: Any = gepa.optimize(
+                seed_candidate=dict(start.prompts),
+                trainset=run.draw(run.left),
+                valset=run.validation(self.validation),
+                adapter=bridge,
+                batch_sampler=bridge,
+                logger=bridge,
+                # The library's own limit is checked only after it has been passed.
+                stop_callbacks=lambda gepa_state: run.left < dearest_round,
+                skip_perfect_score=False,  # It takes any score of 1 or more for perfect.
+                use_merge=False,
+                seed=run.seed,
+            )
+        except _Failure as failure:
+            raise failure.error from None
+        for prompts, parents, mean in zip(result.candidates, result.parents, result.val_aggregate_scores, strict=True):
+            run.note("version", prompts=prompts, parent=parents[0], mean=mean)
+        return Policy(result.candidates[result.best_idx])
+
+
+class _Failure(BaseException):
+    """Carries an error past the library, which would log an `Exception` and search on."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
+
+
+@contextmanager
+def _unhidden() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise _Failure(error) from error
+
+
+class _Bridge:
+    """The library's adapter, batch sampler and logger."""
+
+    def __init__(self, run: Run, minibatch: int) -> None:
+        self._run, self._minibatch, self._drawn = run, minibatch, 0
+
+    def next_minibatch_ids(self, loader: object, state: object) -> list[int]:
+        """In the stream's order, where the library would shuffle."""
+        self._drawn += self._minibatch
+        return list(range(self._drawn - self._minibatch, self._drawn))
+
+    def evaluate(self, batch: list[Start], candidate: dict[str, str], capture_traces: bool = False) -> _Evaluation:
+        with _unhidden():
+            episodes = self._run.play(Policy(dict(candidate)), batch)
+        scores = [episode.score for episode in episodes]
+        return EvaluationBatch([None] * len(batch), scores, episodes if capture_traces else None)
+
+    def make_reflective_dataset(
+        self, candidate: dict[str, str], eval_batch: _Evaluation, components_to_update: list[str]
+    ) -> Mapping[str, Sequence[Mapping[str, Episode]]]:
+        return {name: [{"episode": each} for each in eval_batch.trajectories or ()] for name in components_to_update}
+
+    def propose_new_texts(
+        self,
+        candidate: dict[str, str],
+        reflective_dataset: Mapping[str, Sequence[Mapping[str, Episode]]],
+        components_to_update: list[str],
+    ) -> dict[str, str]:
+        """Only what changed, so no budget goes on a child that is its parent."""
+        changed = {}
+        for name in components_to_update:
+            old, episodes = candidate[name], [record["episode"] for record in reflective_dataset[name]]
+            with _unhidden():
+                if (new := revise(self._run, old, [episodes], partial(_request, old))) != old:
+                    changed[name] = new
+        return changed
+
+    def log(self, message: str) -> None:
+        """The run's record has all of it."""
+
+
+def _request(prompt: str, rules: str, batches: list[list[Trace]]) -> str:
+    records = [
+        {"Inputs": rules, "Generated Outputs": trace.text, "Feedback": f"The player scored {trace.score:.3g}."}
+        for trace in batches[0]
+    ]
+    fields = {"current_instruction_doc": prompt, "dataset_with_feedback": records}
+    return str(InstructionProposalSignature.prompt_renderer(fields))

@@ -1,0 +1,63 @@
+"""Naive Prompt Optimization: one line of prompts, each written from the last rounds' full traces."""
+
+from collections.abc import Sequence
+from functools import partial
+from statistics import fmean
+from typing import NamedTuple
+
+from pydantic import Field
+
+from npo_arena.agents.policy import Policy
+from npo_arena.core.records import Episode, Prompts
+from npo_arena.experiment.run import Run
+from npo_arena.trainers.base import Trainer
+from npo_arena.trainers.revision import revise
+from npo_arena.trainers.traces import Trace
+
+
+class _Round(NamedTuple):
+    number: int
+    prompts: Prompts
+    mean: float
+
+
+class Npo(Trainer):
+    name = "npo"
+
+    minibatch: int = Field(24, ge=1)  # N: fresh episodes in each round.
+    window: int = Field(2, ge=1)  # W: the rounds that the teacher sees.
+
+    @property
+    def least_budget(self) -> int:
+        return 2 * self.minibatch
+
+    def train(self, run: Run, start: Policy) -> Policy:
+        prompts = start.prompts
+        rounds: list[_Round] = []
+        batches: list[list[Episode]] = []
+        while True:
+            episodes = run.play(Policy(prompts), run.draw(self.minibatch))
+            rounds.append(_Round(len(rounds), prompts, fmean(episode.score for episode in episodes)))
+            run.note("version", prompts=dict(prompts), mean=rounds[-1].mean)
+            if run.left < self.minibatch:  # A further version could not be played, so it could not be chosen.
+                return Policy(max(reversed(rounds), key=lambda each: each.mean).prompts)
+            batches = [*batches, episodes][-self.window :]
+            prompts = {
+                name: revise(run, prompt, batches, partial(_request, name, rounds[-self.window :]))
+                for name, prompt in prompts.items()
+            }
+
+
+def _request(name: str, window: Sequence[_Round], rules: str, batches: list[list[Trace]]) -> str:
+    parts = ["A language model plays a game under an instruction. Here is how its latest instructions did."]
+    if rules:
+        parts.append(f"# Shown to the player at every turn\n{rules}")
+    for played, traces in zip(window, batches, strict=True):
+        parts.append(f"# Instruction {played.number} (mean score {played.mean:.3g})\n{played.prompts[name]}")
+        parts += [f"## Episode with score {trace.score:.3g}\n{trace.text}" for trace in traces]
+    parts.append(
+        f"# Your task\nRevise instruction {window[-1].number} so that the player scores higher in new games. "
+        "Learn from what went well and badly above. The player's moves are always legal, so give advice on how to "
+        "play. Write only the new instruction, between two lines of three backticks (```)."
+    )
+    return "\n\n".join(parts)
