@@ -14,9 +14,15 @@ def episodes(folder: str | PathLike[str], *, turns: bool = False) -> Iterator[di
         for log, index, episode in store.episodes():
             start = episode.start
             row = {
-                **{"game": log.game, "name": log.name, "split": start.split, "index": index},
-                **{"board": start.board, "seat": start.seat, "sample": start.sample},
-                **{"score": episode.score, "metrics": episode.outcome.metrics},
+                "game": log.game,
+                "name": log.name,
+                "split": start.split,
+                "index": index,
+                "board": start.board,
+                "seat": start.seat,
+                "sample": start.sample,
+                "score": episode.score,
+                "metrics": episode.outcome.metrics,
                 "actions": [turn.choice.action for turn in episode.turns],
             }
             if turns:

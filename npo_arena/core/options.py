@@ -23,7 +23,7 @@ class Options(BaseModel):
             reason = problem["msg"].removeprefix("Value error, ")
             if not problem["loc"]:
                 raise UsageError(f"Wrong {owner} options: {reason}.") from None
-            key = problem["loc"][0]
+            key = str(problem["loc"][0])
             if problem["type"] == "missing":
                 raise UsageError(f"The {owner} option {key!r} is required.") from None
             raise UsageError(f"Wrong {owner} option {key}={problem['input']!r}: {reason}.") from None

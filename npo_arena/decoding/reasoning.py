@@ -12,6 +12,9 @@ class Closed(NamedTuple):
     ids: Ids  # The reasoning, the closing tag and the separator: what the action follows.
 
 
+SKIPPED = Closed("", ())
+
+
 def has_ended(chat: ChatFormat, sampled: Sequence[int]) -> bool:
     # Without think tokens the tag spans several ids, at most one for each character.
     return sampled[-1] in chat.end_ids or CLOSE in chat.decode(sampled[-len(CLOSE) :])

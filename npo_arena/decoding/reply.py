@@ -46,7 +46,7 @@ class _Reply:
     seed: int
     trie: ActionTrie
     prompt: Ids
-    thought: reasoning.Closed = reasoning.Closed("", ())
+    thought: reasoning.Closed = reasoning.SKIPPED
     reasoning_ids: Ids = ()
     log_probs: list[float] = field(default_factory=list)
     path: Ids = ()

@@ -14,7 +14,8 @@ from npo_arena.envs.games.set import Set
 from npo_arena.envs.games.tic_tac_toe import TicTacToe
 
 _KNOWN_FROM_PAPER: tuple[type[Game], ...] = (Game2048, Minesweeper, Set, Chess, ConnectFour, Crusade)
-_GAMES = {game.name: game for game in (*_KNOWN_FROM_PAPER, TicTacToe, Nim)}
+_OTHERS: tuple[type[Game], ...] = (TicTacToe, Nim)
+_GAMES = {game.name: game for game in _KNOWN_FROM_PAPER + _OTHERS}
 SUITES = {"paper6": [game.name for game in _KNOWN_FROM_PAPER], "all": list(_GAMES)}
 
 

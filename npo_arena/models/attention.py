@@ -37,13 +37,13 @@ class TreeAttention:
         rows = rows.permute(2, 0, 1, 3, 4).reshape(blocks, key_heads, group * size, width)
         keys, values = self._gather(key), self._gather(value)
         mixed = scaled_dot_product_attention(rows, keys, values, self._masks[group], scale=scale)
-        mixed = mixed.unflatten(2, (group, size)).permute(0, 3, 1, 2, 4)
+        mixed = torch.unflatten(mixed, 2, (group, size)).permute(0, 3, 1, 2, 4)
         return mixed.reshape(1, blocks * size, heads, -1)[:, :tokens]
 
     def _gather(self, new: Tensor) -> Tensor:
         table = self._store(self._stored, new[0].transpose(0, 1))
         self._stored += 1
-        return table.index_select(0, self._keys).unflatten(0, (len(self._visible), -1)).transpose(1, 2)
+        return table.index_select(0, self._keys).view(len(self._visible), -1, *table.shape[1:]).transpose(1, 2)
 
 
 def _attention(

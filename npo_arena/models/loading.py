@@ -72,8 +72,7 @@ def _load(name: str, revision: str) -> LocalModel:
         tokenizer = AutoTokenizer.from_pretrained(name, **source)
         # The default attention silently leaves out Gemma 2's cap on attention scores.
         capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
-        model: Any
-        model, report = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             name,
             dtype=torch.bfloat16 if device == "cuda" else torch.float32,
             attn_implementation="eager" if capped else None,
@@ -81,6 +80,7 @@ def _load(name: str, revision: str) -> LocalModel:
             output_loading_info=True,
             **source,
         )
+        model, report = loaded
         model.to(device).eval().requires_grad_(False)
     except Exception as error:  # Each file format's reader has errors of its own.
         raise ModelError(f"Cannot load the model {name!r}: {first_line(error)}") from error

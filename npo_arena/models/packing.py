@@ -1,6 +1,7 @@
 """Lay a tree's new tokens out as model passes, with the keys that each token may attend to."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +56,7 @@ def plan(growth: Growth, most_tokens: int) -> Iterator[Pass]:
 
 def _preorder(lines: list[list[int]]) -> _Preorder:
     paths = [np.array(line) for line in sorted(lines)]
-    shared = [0] + [_shared_length(before, after) for before, after in zip(paths, paths[1:], strict=False)]
+    shared = [0] + [_shared_length(before, after) for before, after in pairwise(paths)]
     nodes = np.concatenate([path[start:] for path, start in zip(paths, shared, strict=True)])
     depths = np.concatenate([np.arange(start, len(path)) for path, start in zip(paths, shared, strict=True)])
     ends, stop = np.empty_like(nodes), len(nodes)

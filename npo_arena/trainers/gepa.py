@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-import gepa
+from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
 from gepa.strategies.instruction_proposal import InstructionProposalSignature
 from pydantic import Field
@@ -34,7 +34,7 @@ class Gepa(Trainer):
         dearest_round = 2 * self.minibatch + self.validation
         bridge: Any = _Bridge(run, self.minibatch)
         try:
-            result: Any = gepa.optimize(
+            result: Any = optimize(
                 seed_candidate=dict(start.prompts),
                 trainset=run.draw(run.left),
                 valset=run.validation(self.validation),

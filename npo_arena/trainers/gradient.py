@@ -57,7 +57,7 @@ def _passes(replies: Sequence[Reply], most_tokens: int) -> Iterator[list[Reply]]
     for reply in sorted(replies, key=lambda reply: reply.trace.action.prefix):
         action = reply.trace.action
         own = len(action.prefix) + sum(len(fork.path) for fork in action.forks)
-        shared = len(os.path.commonprefix([batch[-1].trace.action.prefix, action.prefix])) if batch else 0  # type: ignore[type-var]
+        shared = len(os.path.commonprefix([batch[-1].trace.action.prefix, action.prefix])) if batch else 0
         if batch and tokens + own - shared > most_tokens:
             yield batch
             batch, tokens, shared = [], 0, 0

@@ -7,9 +7,8 @@ from npo_arena.core.records import Episode, TeacherReply
 from npo_arena.experiment.run import Run
 from npo_arena.trainers import traces
 
-_FENCED = re.compile(
-    r"`{3,}(?:[a-z]*[ \t]*\r?\n)?(.*)```", re.DOTALL
-)  # First fence to last, as a prompt may hold more.
+# From the first fence to the last, as a prompt may hold more.
+_FENCED = re.compile(r"`{3,}(?:[a-z]*[ \t]*\r?\n)?(.*)```", re.DOTALL)
 
 
 def revise(run: Run, prompt: str, batches: Sequence[Sequence[Episode]], render: traces.Render) -> str:
