@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from torch import Tensor
+from transformers import GenerationConfig
 
 from npo_arena.core.errors import ModelError, first_line
 from npo_arena.decoding.model import Continuation, Generation, Ids, Query, Scores
@@ -31,6 +32,7 @@ class Engine:
 
     @classmethod
     def around(cls, model: Any, vocabulary: int, cache_bytes: int | None = None) -> Self:
+        model.generation_config = GenerationConfig()  # A model's own stops or penalties must not reach sampling.
         per_token = support.bytes_per_token(model, vocabulary)
         capacity = (cache_bytes or default_bytes(model.device)) // per_token if per_token else 0
         return cls(model, vocabulary, TreeCache(capacity))

@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 
 import torch
 from huggingface_hub import constants
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging
 from transformers.utils.hub import cached_file, extract_commit_hash
 
@@ -87,7 +87,6 @@ def _load(name: str, revision: str) -> LocalModel:
     if report["missing_keys"]:  # transformers would fill them at random.
         raise ModelError(f"The files of {name!r} lack weights, such as {min(report['missing_keys'])}.")
     end_ids = model.generation_config.eos_token_id
-    model.generation_config = GenerationConfig()  # A model's own top-k or penalties must not reach sampling.
     chat = ChatFormat(tokenizer, end_ids if isinstance(end_ids, list) else [end_ids])
     vocabulary = min(len(tokenizer), config.get_text_config().vocab_size)
     return LocalModel(name, revision, Engine.around(model, vocabulary), chat)

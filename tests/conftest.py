@@ -1,0 +1,27 @@
+import pytest
+from huggingface_hub import constants, try_to_load_from_cache
+from hypothesis import settings
+
+from support import tiny
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    """Runs go under the working folder by default."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    return tiny.save(tmp_path_factory.mktemp("llama"))
+
+
+@pytest.fixture(scope="session")
+def real_model():
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    if constants.HF_HUB_OFFLINE and not try_to_load_from_cache(name, "model.safetensors"):
+        pytest.skip(f"HF_HUB_OFFLINE is set and {name} is not downloaded")
+    return name

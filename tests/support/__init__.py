@@ -1,0 +1,1 @@
+"""Tiny models, scripted players and a stand-in server for the tests."""

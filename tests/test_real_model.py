@@ -1,0 +1,33 @@
+import pytest
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+import npo_arena as arena
+from support import reference
+from support.scripted import decisions
+
+on_the_cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="on CUDA the engine computes in bfloat16")
+
+
+@pytest.fixture(scope="module")
+def agent(real_model):
+    return arena.load_agent(f"hf:{real_model}", think=0)
+
+
+@on_the_cpu
+@pytest.mark.parametrize("game", ["Nim", "2048", "Chess"])
+def test_both_distributions_equal_a_plain_forward_pass(real_model, agent, game):
+    network = AutoModelForCausalLM.from_pretrained(real_model, dtype=torch.float32)
+    batch = decisions(game)[:4]  # The others share the last one's pass.
+    expected = reference.distributions(network, AutoTokenizer.from_pretrained(real_model), batch[1])
+    assert agent.model.engine.tree_limit == 8192
+    for mode in ("local", "global"):
+        assert agent.distribution(batch, mode)[1] == pytest.approx(expected[mode], abs=1e-4)
+
+
+@pytest.mark.parametrize("think", [0, 6])
+def test_it_moves_legally_in_every_game(agent, think):
+    batch = [decisions(game)[0] for game in arena.games()]
+    for decision, choice in zip(batch, arena.load_agent(agent.name, think=think).act(batch), strict=True):
+        assert choice.action in decision.legal_actions
+        assert bool(choice.sampled.reasoning_ids) == bool(think)
