@@ -25,11 +25,12 @@ class LocalTeacher:
         self._engine = model.engine.sibling(model.engine.model)
         self._request_room, self._reply_room = limits.room(context)
         self._temperature = limits.teacher_temperature or _TEMPERATURE
+        self._opening = _opening(model, limits.teacher_opening)
 
     @property
     def identity(self) -> Identity:
         rooms = {"request_tokens": self._request_room, "reply_tokens": self._reply_room}
-        return {**self._model.identity, **rooms, "temperature": self._temperature}
+        return {**self._model.identity, **rooms, "temperature": self._temperature, "opening": self._opening}
 
     def fits(self, request: str) -> bool:
         worth_counting = len(request) <= self._request_room * _MOST_CHARACTERS_PER_TOKEN
@@ -41,14 +42,23 @@ class LocalTeacher:
         ((ids, _),) = self._engine.generate([generation], self._temperature)
         self._engine.forget()  # The next request shares almost nothing with this one.
         text = self._chat.decode([token for token in ids if token not in self._chat.end_ids])
-        opening = OPEN if self._chat.has_thinking_mode else _ANSWER_OPENING
-        reply = TeacherReply(opening + text, "complete" if self._has_ended(ids) else "cut off", len(prompt), len(ids))
+        text = (self._opening or OPEN) + text
+        reply = TeacherReply(text, "complete" if self._has_ended(ids) else "cut off", len(prompt), len(ids))
         return without_reasoning(reply)
 
     def _prompt(self, request: str) -> Ids:
-        thinks = self._chat.has_thinking_mode
-        return self._chat.prompt(None, request, thinking=thinks) + (() if thinks else self._chat.spell(_ANSWER_OPENING))
+        return self._chat.prompt(None, request, thinking=self._chat.has_thinking_mode) + self._chat.spell(self._opening)
 
     def _has_ended(self, ids: Sequence[int]) -> bool:
         fence_closed = not self._chat.has_thinking_mode and FENCE in self._chat.decode(ids[-len(FENCE) :])
         return fence_closed or ids[-1] in self._chat.end_ids
+
+
+def _opening(model: LocalModel, given: str | None) -> str:
+    if not given:
+        return "" if model.chat.has_thinking_mode else _ANSWER_OPENING
+    if model.chat.has_thinking_mode:
+        raise UsageError(f'{model.name} reasons before it answers, so it takes no teacher_opening. Set it to "".')
+    if given.count(FENCE) != 1:
+        raise UsageError(f"teacher_opening must open the prompt's fence, {FENCE}, once.")
+    return given
