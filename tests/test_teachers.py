@@ -4,9 +4,11 @@ import pytest
 
 import npo_arena as arena
 from npo_arena.agents.loading import load_teacher
+from npo_arena.models.engine import Engine
 from npo_arena.models.teacher import TeacherLimits
 from support import tiny
 from support.endpoint import completion, serving
+from support.scripted import TokenModel
 
 KEY = "test-key-0123456789"
 PROMPT = "```\nPlay the centre.\n```"
@@ -114,3 +116,13 @@ def test_a_local_teacher_is_seeded_and_stays_within_its_limits(thinks, tmp_path)
 def test_an_opening_without_a_fence_is_refused(tiny_model):
     with pytest.raises(arena.UsageError, match="fence"):
         load_teacher(tiny_model, TeacherLimits(teacher_opening="Well,"))
+
+
+@pytest.mark.parametrize(
+    ("written", "new"), [(" well.\n```\nBye", "Play well."), (" well.<|end|>", "Play well."), ("<|end|>", None)]
+)
+def test_a_local_teachers_prompt_ends_at_the_fence_or_with_its_turn(written, new, tiny_model, monkeypatch):
+    model = TokenModel(reasoning=tiny.tokenizer().encode(written))
+    monkeypatch.setattr(Engine, "generate", staticmethod(model.generate))
+    events = train(tiny_model, budget=48, teacher_opening="```\nPlay")
+    assert [event["new"] for event in events if event["kind"] == "revision"] == [new]

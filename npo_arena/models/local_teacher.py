@@ -25,7 +25,9 @@ class LocalTeacher:
         self._engine = model.engine.sibling(model.engine.model)
         self._request_room, self._reply_room = limits.room(context)
         self._temperature = limits.teacher_temperature or _TEMPERATURE
-        self._opening = _opening(model, limits.teacher_opening)
+        self._opening = "" if model.chat.has_thinking_mode else limits.teacher_opening or _ANSWER_OPENING
+        if self._opening and self._opening.count(FENCE) != 1:
+            raise UsageError(f"teacher_opening must open the prompt's fence, {FENCE}, once.")
 
     @property
     def identity(self) -> Identity:
@@ -41,10 +43,16 @@ class LocalTeacher:
         generation = Generation(prompt, self._reply_room, seed, self._has_ended)
         ((ids, _),) = self._engine.generate([generation], self._temperature)
         self._engine.forget()  # The next request shares almost nothing with this one.
-        text = self._chat.decode([token for token in ids if token not in self._chat.end_ids])
-        text = (self._opening or OPEN) + text
+        text = self._whole(self._chat.decode([token for token in ids if token not in self._chat.end_ids]))
         reply = TeacherReply(text, "complete" if self._has_ended(ids) else "cut off", len(prompt), len(ids))
         return without_reasoning(reply)
+
+    def _whole(self, written: str) -> str:
+        """The fence was opened for the model, so the end of its turn closes it too."""
+        if self._chat.has_thinking_mode:
+            return OPEN + written
+        inside = written.partition(FENCE)[0]
+        return self._opening + inside + FENCE if inside.strip() else ""
 
     def _prompt(self, request: str) -> Ids:
         return self._chat.prompt(None, request, thinking=self._chat.has_thinking_mode) + self._chat.spell(self._opening)
@@ -52,13 +60,3 @@ class LocalTeacher:
     def _has_ended(self, ids: Sequence[int]) -> bool:
         fence_closed = not self._chat.has_thinking_mode and FENCE in self._chat.decode(ids[-len(FENCE) :])
         return fence_closed or ids[-1] in self._chat.end_ids
-
-
-def _opening(model: LocalModel, given: str | None) -> str:
-    if not given:
-        return "" if model.chat.has_thinking_mode else _ANSWER_OPENING
-    if model.chat.has_thinking_mode:
-        raise UsageError(f'{model.name} reasons before it answers, so it takes no teacher_opening. Set it to "".')
-    if given.count(FENCE) != 1:
-        raise UsageError(f"teacher_opening must open the prompt's fence, {FENCE}, once.")
-    return given
