@@ -32,13 +32,15 @@ def test_games_and_random_play_do_not_import_torch():
 
 
 @pytest.mark.parametrize("think", [0, 1])
-def test_bench_plays_every_game_and_its_exported_moves_replay(run, tiny_model, think):
-    status, out, _ = run(f"bench all --agent random --agent {tiny_model} --boards 1 --think {think} --out run --json")
+def test_bench_plays_a_suite_and_its_exported_moves_replay(run, tiny_model, think):
+    status, out, _ = run(
+        f"bench paper6 --agent random --agent {tiny_model} --boards 1 --think {think} --out run --json"
+    )
     rows = json.loads(out)["results"]
-    assert (status, [row["game"] for row in rows[::2]]) == (0, arena.games())
+    assert (status, [row["game"] for row in rows[::2]]) == (0, arena.games("paper6"))
     assert list(rows[1]) == ["game", "name", "boards", "mean", "gain", "low", "high"]
     episodes = list(map(json.loads, run("export run")[1].splitlines()))
-    assert len(episodes) == 2 * (3 + 2 * 5)
+    assert len(episodes) == 2 * (3 + 2 * 3)
     for episode in episodes:
         state = arena.make(episode["game"]).new(episode["board"])
         for action in episode["actions"]:

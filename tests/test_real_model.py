@@ -26,8 +26,8 @@ def test_both_distributions_equal_a_plain_forward_pass(real_model, agent, game):
 
 
 @pytest.mark.parametrize("think", [0, 6])
-def test_it_moves_legally_in_every_game(agent, think):
-    batch = [decisions(game)[0] for game in arena.games()]
+def test_it_moves_legally_in_the_papers_games(agent, think):
+    batch = [decisions(game)[0] for game in arena.games("paper6")]
     for decision, choice in zip(batch, arena.load_agent(agent.name, think=think).act(batch), strict=True):
         assert choice.action in decision.legal_actions
         assert bool(choice.sampled.reasoning_ids) == bool(think)

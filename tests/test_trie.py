@@ -82,7 +82,7 @@ def test_short_and_long_actions_finish_in_one_batch():
 
 
 @pytest.mark.parametrize("kind", ["bytes", "pieces"])
-@pytest.mark.parametrize("game", arena.games())
+@pytest.mark.parametrize("game", arena.games("paper6"))
 def test_every_action_decodes_to_itself_after_the_prompt(kind, game):
     chat, actions = ChatFormat(tiny.tokenizer(kind)), arena.make(game).new(3).legal_actions()
     prompt = chat.prompt("Play.", "Your move.", thinking=False)

@@ -11,3 +11,10 @@ def shared_opening(texts: Sequence[str]) -> str:
 def printable(text: str) -> str:
     """One line with control characters spelt out, so that a name or a server's message cannot drive a terminal."""
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def last_bracketed(text: str) -> str:
+    """The last `[...]` of a reply, which is its answer; empty if there is none."""
+    end = text.rfind("]")
+    start = text.rfind("[", 0, max(end, 0))
+    return text[start : text.index("]", start) + 1] if start >= 0 else ""

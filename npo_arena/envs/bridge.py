@@ -1,28 +1,42 @@
 """TextArena as the rule engine: a fresh raw game for each episode, sent only canonical actions."""
 
+import copy
 import importlib
 import operator
 import random
+import sys
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
-from functools import cache
-from typing import Any, ClassVar
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from typing import Any, ClassVar, Self
 
-from npo_arena.core.errors import GameError, UsageError
+from pydantic import Field
+
+from npo_arena.core.errors import GameError, IllegalAction, UsageError
 from npo_arena.core.seeds import derive_seed
-from npo_arena.envs.chance import PairedRandom, drawing_from, redirect
+from npo_arena.envs.chance import Chance, drawing_from, redirect
 from npo_arena.envs.game import Game, State
 
 type Env = Any  # A raw TextArena environment; the library has no types.
 
+_MOST_OPENINGS = 100
+
 
 class TextArenaGame(Game):
-    """Fields are passed to TextArena's constructor, under TextArena's own names."""
+    """Fields are passed to TextArena's constructor, under TextArena's own names.
+
+    What a game must remember beyond TextArena's state, it keeps as attributes of the env, so that clones carry it.
+    """
 
     engine: ClassVar[str]  # "Folder:Class" under textarena.envs.
+    free_text: ClassVar[bool] = False
+    slow_start: ClassVar[bool] = False  # Whether a start costs enough to be kept and cloned.
+
+    opening_moves: int = Field(0, ge=0, le=100, exclude_if=operator.not_)  # Seeded random moves before play begins.
 
     def new(self, seed: int) -> State:
-        return TextArenaState(self, seed)
+        seed = operator.index(seed)  # TextArena takes None as "do not seed".
+        return _kept_start(self, seed).clone() if self.slow_start else _start(self, seed)
 
     @abstractmethod
     def rules(self) -> str: ...
@@ -33,7 +47,14 @@ class TextArenaGame(Game):
 
     @abstractmethod
     def moves(self, env: Env) -> Iterable[str]:
-        """The mover's legal actions, from what the mover can see."""
+        """The mover's legal actions, from what the mover can see. In a free-text game, some of them."""
+
+    def arguments(self) -> dict[str, Any]:
+        """For TextArena's constructor."""
+        return self.model_dump(mode="json", exclude={"opening_moves"})
+
+    def build(self) -> Env:
+        return engine_class(self.engine)(**self.arguments())
 
     def begin(self, env: Env, seed: int) -> None:
         env.reset(num_players=self.players, seed=seed)
@@ -41,27 +62,69 @@ class TextArenaGame(Game):
     def step(self, env: Env, action: str) -> None:
         env.step(action)
 
+    def refusal(self, env: Env, action: str) -> str | None:
+        """In a free-text game: why the rules refuse this bracketed move, or None."""
+        return None
+
+    def chance_stream(self, env: Env, action: str) -> str:
+        """The stream from which this move draws, such as "hand 3", so that no other stream's draws shift."""
+        return ""
+
+    def when_stuck(self, env: Env) -> None:
+        """Settle a game that is not over, although the mover has no move: see `mover_loses` and `draw`."""
+        raise GameError(f"{self.name} is not over, yet it has no legal move.")
+
+    def at_limit(self, env: Env) -> None:
+        """Settle a game that is still open after `most_moves`."""
+        raise GameError(f"{self.name} is not over after {self.most_moves} moves.")
+
+    def redraw_secrets(self, env: Env, player: int, draws: random.Random) -> None:
+        """See `State.redraw_secrets`."""
+        raise GameError(f"{self.name} has hidden information, so it must define redraw_secrets.")
+
     def metrics(self, env: Env) -> dict[str, float]:
         return {}
 
 
+def draw(env: Env) -> None:
+    env.state.rewards, env.state.done = {0: 0, 1: 0}, True
+
+
+def win(env: Env, winner: int) -> None:
+    env.state.rewards, env.state.done = {winner: 1, 1 - winner: -1}, True
+
+
+def mover_loses(env: Env) -> None:
+    win(env, 1 - env.state.current_player_id)
+
+
+def higher_wins(env: Env, first: Any, second: Any) -> None:
+    """End a two-player game by the players' totals."""
+    if first == second:
+        draw(env)
+    else:
+        win(env, int(second > first))
+
+
 class TextArenaState(State):
     def __init__(self, game: TextArenaGame, seed: int) -> None:
-        seed = operator.index(seed)  # TextArena takes None as "do not seed".
-        self._game = game
+        self._game, self._rules, self.free_text = game, game.rules(), game.free_text
         with drawing_from(random.Random(seed)):
-            self._env = _engine_class(game.engine)(**game.model_dump(mode="json"))
+            self._env = game.build()
             game.begin(self._env, seed)
-        self._chance = PairedRandom(derive_seed("chance", seed))
+        self._chance = Chance(seed)
+        self._moves_left = game.most_moves
+        self._drop_messages()
 
     @property
     def player(self) -> int | None:
-        return None if self._env.state.done else int(self._env.state.current_player_id)
+        state = self._env.state
+        return None if state.done else int(state.current_player_id)
 
     def observe(self, player: int) -> str:
         if player not in range(self._game.players):
             raise UsageError(f"{self._game.name} has no player {player!r}.")
-        return f"{self._game.rules()}\n\n{self._game.position(self._env, player)}"
+        return f"{self._rules}\n\n{self._game.position(self._env, player)}"
 
     def scores(self) -> tuple[float, ...]:
         state = self._env.state
@@ -70,37 +133,69 @@ class TextArenaState(State):
     def metrics(self) -> dict[str, float]:
         return self._game.metrics(self._env)
 
+    def redraw_secrets(self, player: int, draws: random.Random) -> None:
+        with drawing_from(draws):
+            self._game.redraw_secrets(self._env, player, draws)
+
+    def clone(self) -> Self:
+        other = copy.copy(self)
+        other._env, other._chance = copy.deepcopy(self._env), self._chance.copy()
+        return other
+
     def _moves(self) -> Iterable[str]:
         return self._game.moves(self._env)
 
     def _play(self, action: str) -> None:
+        game, env = self._game, self._env
+        if game.free_text and (reason := game.refusal(env, action)):
+            raise IllegalAction(f"{action!r:.200} is not a legal action here. {reason}")
+        self._chance.stream = game.chance_stream(env, action)
         with drawing_from(self._chance):
-            self._game.step(self._env, action)
-        state = self._env.state
-        if state.error_count:
-            raise GameError(f"TextArena refused {action!r}, which {self._game.name} lists as legal.")
-        # TextArena's messages are never shown, and would make each clone dearer than the last.
-        state.logs.clear()
-        for messages in state.observations.values():
+            game.step(env, action)
+        if env.state.error_count:
+            raise GameError(f"TextArena refused {action!r}, which {game.name} takes for legal.")
+        self._drop_messages()
+        self._moves_left -= 1
+        if not env.state.done:
+            self._listed = tuple(game.moves(env)) or None
+            if self._listed is None:
+                game.when_stuck(env)
+        if not (self._moves_left or env.state.done):
+            game.at_limit(env)
+
+    def _drop_messages(self) -> None:
+        """TextArena's messages are never shown, and would make each clone dearer than the last."""
+        self._env.state.logs.clear()
+        for messages in self._env.state.observations.values():
             messages.clear()
 
 
+def _start(game: TextArenaGame, seed: int) -> TextArenaState:
+    start = TextArenaState(game, seed)
+    if not game.opening_moves:
+        return start
+    draws = random.Random(derive_seed("opening", seed))
+    for _ in range(_MOST_OPENINGS):
+        state = start.clone()
+        for _ in range(game.opening_moves):
+            if state.player is not None:
+                state.apply(draws.choice(state.known_actions()))
+        if state.player is not None:
+            return state
+    raise UsageError(f"{game.name} is over within opening_moves={game.opening_moves}. Use fewer.")
+
+
+_kept_start = lru_cache(maxsize=8192)(_start)
+
+
 @cache
-def _engine_class(engine: str) -> Any:
+def engine_class(engine: str) -> Any:
     folder, name = engine.split(":")
-    module = importlib.import_module(f"textarena.envs.{folder}.env")  # Late: it takes two seconds.
-    redirect(module)
-    redirect(importlib.import_module("textarena.core"))
+    package = f"textarena.envs.{folder}"
+    callers = random.getstate()  # rich, which TextArena imports, draws a number as it loads.
+    module = importlib.import_module(f"{package}.env")  # Late: it takes two seconds.
+    random.setstate(callers)
+    for loaded, each in list(sys.modules.items()):
+        if loaded in ("textarena.core", "textarena.state") or loaded.startswith(f"{package}."):
+            redirect(each)
     return getattr(module, name)
-
-
-def grid(rows: Iterable[Iterable[object]], columns: Sequence[object] = (), labels: Sequence[object] = ()) -> str:
-    """Cells separated by spaces, under column names and beside row labels if given."""
-    table = [[str(cell) for cell in row] for row in rows]
-    if labels:
-        table = [[f"{label}:", *row] for label, row in zip(labels, table, strict=True)]
-    if columns:
-        table.insert(0, [""] * bool(labels) + [str(column) for column in columns])
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        table = [[cell.rjust(width) for cell, width in zip(row, widths, strict=True)] for row in table]
-    return "\n".join(" ".join(row) for row in table)

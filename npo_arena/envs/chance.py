@@ -1,35 +1,47 @@
 """Private random streams for TextArena, whose games all draw from the global `random` module."""
 
+import copy
 import random
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 from types import ModuleType
 from typing import Any
 
-_stream: ContextVar[random.Random | None] = ContextVar("stream", default=None)
+from npo_arena.core.seeds import derive_seed
+
+_stream: ContextVar[object] = ContextVar("stream", default=None)
 
 
 class _Redirect:
     """Stands in for `random`. Outside `drawing_from` it is the global module, so TextArena works as ever."""
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(_stream.get() or random, name)
+        source = _stream.get() or random
+        return getattr(random if name == "Random" else source, name)
+
+
+def _print(*values: Any, **settings: Any) -> None:
+    if _stream.get() is None:
+        print(*values, **settings)
 
 
 def redirect(module: ModuleType) -> None:
-    """Saving and restoring the global state instead would race with other threads."""
+    """Saving and restoring the global state instead would race with other threads. Stray prints are dropped too."""
     if vars(module).get("random") is random:
         vars(module)["random"] = _Redirect()
+    vars(module).setdefault("print", _print)
 
 
-@contextmanager
-def drawing_from(stream: random.Random) -> Iterator[None]:
-    token = _stream.set(stream)
-    try:
-        yield
-    finally:
-        _stream.reset(token)
+class drawing_from:
+    """A class, as it is entered for every move and a generator would take several times as long."""
+
+    def __init__(self, stream: "random.Random | Chance") -> None:
+        self._source = stream
+
+    def __enter__(self) -> None:
+        self._token = _stream.set(self._source)
+
+    def __exit__(self, *_: object) -> None:
+        _stream.reset(self._token)
 
 
 class PairedRandom(random.Random):
@@ -37,3 +49,30 @@ class PairedRandom(random.Random):
 
     def choice(self, seq: Any) -> Any:
         return seq[int(self.random() * len(seq))]
+
+
+class Chance:
+    """A board's named streams, each made when first drawn from. It acts as the one that `stream` names."""
+
+    def __init__(self, seed: int) -> None:
+        self.stream = ""
+        self._seed = seed
+        self._streams: dict[str, PairedRandom] = {}
+
+    def copy(self) -> "Chance":
+        other = Chance(self._seed)
+        other._streams = {name: copy.copy(stream) for name, stream in self._streams.items()}
+        return other
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):  # Such as the hooks that copy and pickle look for.
+            raise AttributeError(name)
+        if self.stream not in self._streams:
+            parts = [self.stream] if self.stream else []
+            self._streams[self.stream] = PairedRandom(derive_seed("chance", self._seed, *parts))
+        return getattr(self._streams[self.stream], name)
+
+
+def chance() -> Any:
+    """The stream that TextArena draws from at this moment, for a game's own `begin` or `step`."""
+    return _stream.get()

@@ -1,18 +1,23 @@
 """The contract of a game. Illegal moves are handled here, once."""
 
 import copy
+import random
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 from npo_arena.core.errors import GameError, IllegalAction
 from npo_arena.core.options import Options
+from npo_arena.core.text import last_bracketed
+
+MOST_ACTIONS = 10_000  # In one legal set. Options that could pass it are refused.
 
 
 class State(ABC):
     """One episode in progress."""
 
-    _legal: tuple[str, ...] | None = None
+    free_text = False  # Whether the moves are too many to list, so that a player writes its own.
+    _listed: tuple[str, ...] | None = None
 
     @property
     @abstractmethod
@@ -31,35 +36,55 @@ class State(ABC):
         """The game's own measures, such as the largest tile."""
         return {}
 
-    @abstractmethod
-    def _moves(self) -> Iterable[str]: ...
+    def redraw_secrets(self, player: int, draws: random.Random) -> None:
+        """Change what this player cannot see, keeping all that it has seen true. The checker finds leaks by it."""
+        raise GameError("A game with hidden information must define redraw_secrets.")
 
     @abstractmethod
-    def _play(self, action: str) -> None: ...
+    def _moves(self) -> Iterable[str]:
+        """The legal actions; in a free-text game, some of them."""
 
-    def legal_actions(self) -> tuple[str, ...]:
-        """One spelling of each legal move, in a fixed order; empty when the game is over."""
+    @abstractmethod
+    def _play(self, action: str) -> None:
+        """In a free-text game it raises `IllegalAction`, before any change, for a move that the rules refuse."""
+
+    def legal_actions(self) -> tuple[str, ...] | None:
+        """One spelling of each legal move, in a fixed order; empty when the game is over; None for free text."""
+        return None if self.free_text and self.player is not None else self.known_actions()
+
+    def known_actions(self) -> tuple[str, ...]:
+        """The legal actions; in a free-text game, those from which random play draws."""
         if self.player is None:
             return ()
-        if self._legal is None:
-            self._legal = tuple(self._moves())
-        if not self._legal:
+        if self._listed is None:
+            self._listed = tuple(self._moves())
+        if not self._listed:
             raise GameError("The game is not over, yet it has no legal move.")
-        return self._legal
+        return self._listed
 
     def apply(self, action: str) -> None:
-        legal = self.legal_actions()
-        if not legal:
+        """In a free-text game the last bracketed part of the text counts."""
+        if self.player is None:
             raise IllegalAction(f"{action!r} cannot be played: the game is over.")
-        if action not in legal:
+        if (legal := self.legal_actions()) is None:
+            if not (action := last_bracketed(action)):
+                raise IllegalAction("The reply holds no move in square brackets.")
+        elif action not in legal:
             listed = ", ".join(legal[:9]) + (f" and {len(legal) - 9} more" if len(legal) > 9 else "")
-            raise IllegalAction(f"{action!r} is not a legal action here. Legal: {listed}.")
+            raise IllegalAction(f"{action!r:.200} is not a legal action here. Legal: {listed}.")
+        self._listed = None
         self._play(action)
-        self._legal = None
 
     def clone(self) -> Self:
         """An independent copy, hidden state and future chance included."""
         return copy.deepcopy(self)
+
+    def redrawn(self, player: int, draws: random.Random) -> Self:
+        """A copy that this player should be unable to tell from the original."""
+        other = self.clone()
+        other.redraw_secrets(player, draws)
+        other._listed = None
+        return other
 
 
 class Game(Options, ABC):
@@ -67,8 +92,17 @@ class Game(Options, ABC):
 
     name: ClassVar[str]
     version: ClassVar[int] = 0  # Rises whenever a board, observation, legal set or score changes.
+    source: ClassVar[str | None] = None  # Set for a game that is loaded from a file.
     players: ClassVar[int]
     score_range: ClassVar[tuple[float, float]] = (-1.0, 1.0)
+    # "perfect": the observation decides all that can follow. "chance": but for draws yet to come.
+    # "hidden": something is already decided that a player cannot see, such as a hand or a sealed move.
+    information: ClassVar[Literal["perfect", "chance", "hidden"]] = "chance"
+
+    @property
+    def most_moves(self) -> int:
+        """No episode is longer, counting all players' moves."""
+        return 1000
 
     @abstractmethod
     def new(self, seed: int) -> State: ...

@@ -1,39 +1,90 @@
-"""Games by name."""
+"""Games by name: built in, installed under an entry point, or in a Python file."""
 
+import pkgutil
+import tomllib
+from functools import cache
+from importlib import import_module
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Any
 
-from npo_arena.core.errors import unknown
+from npo_arena.core.errors import UsageError, unknown
+from npo_arena.envs import games as built_in
 from npo_arena.envs.game import Game
-from npo_arena.envs.games.chess import Chess
-from npo_arena.envs.games.connect_four import ConnectFour
-from npo_arena.envs.games.crusade import Crusade
-from npo_arena.envs.games.game_2048 import Game2048
-from npo_arena.envs.games.minesweeper import Minesweeper
-from npo_arena.envs.games.nim import Nim
-from npo_arena.envs.games.set import Set
-from npo_arena.envs.games.tic_tac_toe import TicTacToe
+from npo_arena.envs.plugins import from_entry_point, from_file, game_in
 
-_KNOWN_FROM_PAPER: tuple[type[Game], ...] = (Game2048, Minesweeper, Set, Chess, ConnectFour, Crusade)
-_OTHERS: tuple[type[Game], ...] = (TicTacToe, Nim)
-_GAMES = {game.name: game for game in _KNOWN_FROM_PAPER + _OTHERS}
-SUITES = {"paper6": [game.name for game in _KNOWN_FROM_PAPER], "all": list(_GAMES)}
+ENTRY_POINTS = "npo_arena.games"
+_PAPER6 = ["2048", "Minesweeper", "Set", "Chess", "ConnectFour", "Crusade"]
+_CORE22 = [
+    *_PAPER6,
+    *("Sokoban", "FrozenLake", "TowerOfHanoi", "LightsOut", "Mastermind", "Sudoku", "Blackjack", "TicTacToe"),
+    *("Othello", "Nim", "SimpleTak", "Breakthrough", "LiarsDice", "PigDice", "GameOfPureStrategy", "Battleship"),
+]
+SUITES = ("paper6", "core22", "all")
 
 
 def games(suite: str | None = None) -> list[str]:
     """The names of a suite's games, or of all games."""
-    return list(SUITES[_spelling("suite", suite or "all", list(SUITES))])
+    suite = _spelling("suite", suite or "all", list(SUITES))
+    if suite == "paper6":
+        return list(_PAPER6)
+    core = [name for name in _CORE22 if _key(name) in _modules()]
+    if suite == "core22":
+        return core
+    return list(dict.fromkeys([*core, *sorted(_built_in(key).name for key in _modules()), *sorted(_installed())]))
 
 
-def make(name: str, **options: Any) -> Game:
-    """A game by TextArena's name without `-v0`, with its options as keywords."""
-    name = _spelling("game", name, list(_GAMES))
-    return _GAMES[name].parse(options, name)
+def make(name: str | Path, /, **options: Any) -> Game:
+    """A game by TextArena's name without `-v0`, or by its file. Options are keywords, or follow as `Nim:piles=[1,2]`."""
+    name, written = _split(str(name))
+    found = _game_class(name)
+    return found.parse(written | options, found.name)
 
 
-def expand(name: str) -> list[Game]:
+def expand(name: str | Path) -> list[Game]:
     """The games that a game's or a suite's name stands for."""
-    name = _spelling("game", name, [*_GAMES, *SUITES])
-    return [make(member) for member in SUITES.get(name, [name])]
+    return [make(member) for member in (games(str(name)) if str(name).lower() in SUITES else [name])]
+
+
+def _game_class(name: str) -> type[Game]:
+    if name.lower().endswith(".py"):
+        return from_file(Path(name).expanduser())
+    if _key(name) in _modules():
+        return _built_in(_key(name))
+    for installed, entry in _installed().items():
+        if installed.lower() == name.lower():
+            return from_entry_point(entry)
+    raise unknown("game", name, [*games(), *SUITES])
+
+
+def _split(text: str) -> tuple[str, dict[str, Any]]:
+    if "=" not in text or text.lower().endswith(".py"):
+        return text, {}
+    name = text[: text.index("=")].rpartition(":")[0]
+    try:
+        return name, tomllib.loads(f"options = {{{text[len(name) + 1 :]}}}")["options"]
+    except tomllib.TOMLDecodeError:
+        example = """Minesweeper:rows=5,cols=6, with quotes around text, as in difficulty="easy\""""
+        raise UsageError(f"Cannot read the options in {text!r}. Write them as {example}.") from None
+
+
+def _key(name: str) -> str:
+    return name.lower().replace("_", "")
+
+
+@cache
+def _modules() -> dict[str, str]:
+    """A built-in game's file is named after it, so only the games in use are imported."""
+    return {_key(module.name): module.name for module in pkgutil.iter_modules(built_in.__path__)}
+
+
+@cache
+def _built_in(key: str) -> type[Game]:
+    return game_in(import_module(f"{built_in.__name__}.{_modules()[key]}"))
+
+
+def _installed() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group=ENTRY_POINTS)}
 
 
 def _spelling(kind: str, name: str, known: list[str]) -> str:

@@ -16,7 +16,7 @@ def positions(game, seed=0):
     state, moves = (arena.make(game) if isinstance(game, str) else game).new(seed), random.Random(seed)
     while state.player is not None:
         yield state
-        state.apply(moves.choice(state.legal_actions()))
+        state.apply(moves.choice(state.known_actions()))
 
 
 def decisions(game, seed=0):

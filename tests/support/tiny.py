@@ -47,7 +47,7 @@ def tokenizer(kind="bytes", template=CHAT, think_tokens=False):
         core.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first")
         core.decoder = decoders.Metaspace(prepend_scheme="first")
         alphabet = [*map(chr, range(33, 127)), "\n"]
-    states = [arena.make(name).new(0) for name in arena.games()]
+    states = [arena.make(name).new(0) for name in (*arena.games("paper6"), "TicTacToe", "Nim")]
     texts = [text for state in states for text in (state.observe(0), *state.legal_actions(), "So.</think>")]
     special = ["<|end|>", "<|start|>"]
     trainer = trainers.BpeTrainer(

@@ -2,17 +2,29 @@ from collections.abc import Iterable
 
 from pydantic import Field
 
-from npo_arena.envs.bridge import Env, TextArenaGame, grid
+from npo_arena.envs.bridge import Env, TextArenaGame, draw
+from npo_arena.envs.text import grid
 
 _QUIET_LIMIT = 150  # The 75-move rule, in single moves.
 
 
 class Chess(TextArenaGame):
+    """Chess.
+
+    - The game is drawn at `max_turns`, which TextArena does not apply.
+    - There is no `is_open` or `show_valid`: on a hidden board, the legal set would give it away.
+    """
+
     name = "Chess"
     engine = "Chess:ChessEnv"
     players = 2
+    information = "perfect"
 
     max_turns: int = Field(100, ge=1, le=10_000)
+
+    @property
+    def most_moves(self) -> int:
+        return self.max_turns
 
     def rules(self) -> str:
         return (
@@ -40,7 +52,5 @@ class Chess(TextArenaGame):
     def moves(self, env: Env) -> Iterable[str]:
         return sorted(f"[{move.uci()}]" for move in env.state.game_state["board"].legal_moves)
 
-    def step(self, env: Env, action: str) -> None:
-        env.step(action)
-        if env.state.check_turn_limit():  # TextArena stores the limit but never applies it.
-            env.state.set_draw(reason="The move limit is reached.")
+    def at_limit(self, env: Env) -> None:
+        draw(env)

@@ -2,16 +2,27 @@ from collections.abc import Iterable
 
 from pydantic import Field
 
-from npo_arena.envs.bridge import Env, TextArenaGame, grid
+from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.text import grid
 
 
 class ConnectFour(TextArenaGame):
+    """Drop discs to make a line of four.
+
+    - There is no `is_open`: on a hidden board, the legal set would give it away.
+    """
+
     name = "ConnectFour"
     engine = "ConnectFour:ConnectFourEnv"
     players = 2
+    information = "perfect"
 
     num_rows: int = Field(6, ge=4, le=30)
     num_cols: int = Field(7, ge=4, le=30)
+
+    @property
+    def most_moves(self) -> int:
+        return self.num_rows * self.num_cols
 
     def rules(self) -> str:
         return (

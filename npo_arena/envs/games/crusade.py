@@ -1,12 +1,20 @@
 from collections.abc import Iterable
 
-from npo_arena.envs.bridge import Env, TextArenaGame, grid
+from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.text import grid
 
 
 class Crusade(TextArenaGame):
+    """Capture more pieces in 40 knight moves."""
+
     name = "Crusade"
     engine = "Crusade:CrusadeEnv"
     players = 2
+    information = "perfect"
+
+    @property
+    def most_moves(self) -> int:
+        return 40
 
     def rules(self) -> str:
         return (

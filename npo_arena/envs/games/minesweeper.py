@@ -1,21 +1,31 @@
 import random
 from collections.abc import Iterable
+from itertools import product
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from npo_arena.core.errors import UsageError
 from npo_arena.core.seeds import derive_seed
-from npo_arena.envs.bridge import Env, TextArenaGame, grid
+from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.text import grid
 
 _MINE = -1
 _MOST_DEALS = 1000
 
 
 class Minesweeper(TextArenaGame):
+    """Open the safe cells. The score is the share of the hidden safe cells opened.
+
+    - The seed makes the first click, which in TextArena decides where the mines lie.
+    - A mine ends the game. In TextArena it is an invalid move.
+    - There is no `max_turns`: each move opens a cell.
+    """
+
     name = "Minesweeper"
     engine = "Minesweeper:MinesweeperEnv"
     players = 1
+    information = "hidden"
     score_range = (0.0, 1.0)
 
     rows: int = Field(8, ge=4, le=30)
@@ -28,6 +38,10 @@ class Minesweeper(TextArenaGame):
         if self.num_mines > (most := self.rows * self.cols - 10):
             raise ValueError(f"num_mines can be at most {most} on this board")
         return self
+
+    @property
+    def most_moves(self) -> int:
+        return self.rows * self.cols - self.num_mines
 
     def rules(self) -> str:
         return (
@@ -67,6 +81,19 @@ class Minesweeper(TextArenaGame):
             env.revealed[row][column] = True
         else:
             env.step(action)
+
+    def redraw_secrets(self, env: Env, player: int, draws: random.Random) -> None:
+        """Shuffle the cells that no open number speaks of."""
+        cells = list(product(range(self.rows), range(self.cols)))
+
+        def around(row: int, column: int) -> list[tuple[int, int]]:
+            return [(r, c) for r, c in cells if abs(r - row) <= 1 and abs(c - column) <= 1]
+
+        free = [cell for cell in cells if not any(env.revealed[r][c] for r, c in around(*cell))]
+        mines = {(r, c) for r, c in cells if env.grid[r][c] == _MINE}
+        mines = mines.difference(free).union(draws.sample(free, len(mines.intersection(free))))
+        for r, c in cells:
+            env.grid[r][c] = _MINE if (r, c) in mines else len(mines.intersection(around(r, c)))
 
     def metrics(self, env: Env) -> dict[str, float]:
         return {"solved": float(env._is_solved())}

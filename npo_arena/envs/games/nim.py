@@ -7,11 +7,18 @@ from npo_arena.envs.bridge import Env, TextArenaGame
 
 
 class Nim(TextArenaGame):
+    """Take the last object."""
+
     name = "Nim"
     engine = "Nim:NimEnv"
     players = 2
+    information = "perfect"
 
     piles: tuple[Annotated[int, Field(ge=1, le=100)], ...] = Field((3, 4, 5), min_length=1, max_length=20)
+
+    @property
+    def most_moves(self) -> int:
+        return sum(self.piles)
 
     def rules(self) -> str:
         return (

@@ -1,3 +1,4 @@
+import random
 from collections.abc import Iterable
 from functools import cache
 from itertools import combinations
@@ -8,10 +9,21 @@ _TURNS = 20
 
 
 class Set(TextArenaGame):
+    """Name sets among the cards on the table. The score is the number found in 20 turns.
+
+    - A move is three different cards in rising order. TextArena takes one card three times for a set.
+    - Cards are dealt until the table holds a set.
+    """
+
     name = "Set"
     engine = "Set:SetEnv"
     players = 1
+    information = "hidden"
     score_range = (0.0, float(_TURNS))
+
+    @property
+    def most_moves(self) -> int:
+        return _TURNS
 
     def rules(self) -> str:
         return (
@@ -39,6 +51,9 @@ class Set(TextArenaGame):
         done, _ = env.step(action)
         if not done:
             _deal_until_a_set_shows(env)
+
+    def redraw_secrets(self, env: Env, player: int, draws: random.Random) -> None:
+        draws.shuffle(env.state.game_state["deck"])
 
     def metrics(self, env: Env) -> dict[str, float]:
         return {"sets_found": float(env.state.game_state["score"])}

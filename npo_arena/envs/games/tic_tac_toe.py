@@ -1,12 +1,20 @@
 from collections.abc import Iterable
 
-from npo_arena.envs.bridge import Env, TextArenaGame, grid
+from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.text import grid
 
 
 class TicTacToe(TextArenaGame):
+    """Make a line of three."""
+
     name = "TicTacToe"
     engine = "TicTacToe:TicTacToeEnv"
     players = 2
+    information = "perfect"
+
+    @property
+    def most_moves(self) -> int:
+        return 9
 
     def rules(self) -> str:
         return (

@@ -2,15 +2,23 @@ from collections.abc import Iterable
 
 from pydantic import Field, field_validator
 
-from npo_arena.envs.bridge import Env, TextArenaGame, grid
+from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.text import grid
 
 _BEST_LOSS = 0.99  # TextArena's progress formula can reach 1.0 in a lost game.
 
 
 class Game2048(TextArenaGame):
+    """Slide and merge tiles. The score is 1 for the target tile, else TextArena's measure of progress.
+
+    - A lost game scores at most 0.99. In TextArena it can score 1.
+    - A new tile spends a fixed number of random draws, so two agents' streams stay in step.
+    """
+
     name = "2048"
     engine = "Game2048:Game2048Env"
     players = 1
+    information = "chance"
     score_range = (0.0, 1.0)
 
     target_tile: int = Field(2048, ge=8, le=2**17)
@@ -22,6 +30,10 @@ class Game2048(TextArenaGame):
         if tile.bit_count() != 1:
             raise ValueError("it must be a power of two")
         return tile
+
+    @property
+    def most_moves(self) -> int:
+        return self.board_size**2 * self.target_tile // 4  # Each move adds 2 or more to tiles of half the target.
 
     def rules(self) -> str:
         return (

@@ -1,0 +1,126 @@
+"""The contract of a game, tried on seeded random play."""
+
+import io
+import math
+import random
+from contextlib import redirect_stdout
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from npo_arena.core.errors import GameError, first_line
+from npo_arena.envs.game import MOST_ACTIONS, Game, State
+from npo_arena.envs.playout import random_play, view
+
+_PROBED_TURNS = 12  # In an episode, on average: where clones try other moves and other secrets.
+_PROBED_ACTIONS = 24
+
+
+def check(game: Game, episodes: int = 20, seed: int = 0) -> None:
+    """Raise `GameError` for the first fault, with the seed and moves that show it."""
+    secrets_matter = False
+    for board in range(seed, seed + episodes):
+        episode = _Episode(game, board)
+        try:
+            episode.run()
+        except Exception as error:
+            fault = str(error) if isinstance(error, GameError) else f"{type(error).__name__}: {first_line(error)}"
+            raise GameError(f"{game.name}, seed {board}, after the moves {episode.moves}: {fault}") from error
+        secrets_matter |= episode.secrets_matter
+    if game.information == "hidden" and episodes >= 10 and not secrets_matter:
+        raise GameError(f"{game.name}: redraw_secrets never changed what followed, so no leak could be found.")
+
+
+def _require(holds: object, fault: str) -> None:
+    if not holds:
+        raise GameError(fault)
+
+
+@dataclass
+class _Episode:
+    game: Game
+    seed: int
+    moves: list[str] = field(default_factory=list)
+    secrets_matter: bool = False
+
+    def run(self) -> None:
+        before = _global_random()
+        with redirect_stdout(io.StringIO()) as printed:
+            views, scores = self._play()
+            self._replay(views, scores)
+        _require(_global_random() == before, "It uses the global random stream. Use random.Random(seed).")
+        _require(not printed.getvalue(), "It prints, which would spoil JSON output.")
+
+    def _play(self) -> tuple[list[object], tuple[float, ...]]:
+        game, views = self.game, list[object]()
+        state = game.new(self.seed)
+        _require(state.player is not None, "It is over before the first move.")
+        for action in random_play(state, self.seed):
+            _require(len(self.moves) < game.most_moves, f"It has not ended within its most_moves of {game.most_moves}.")
+            self._check_turn(state)
+            views.append(view(game, state))
+            self.moves.append(action)
+        self._check_end(state)
+        return [*views, view(game, state)], state.scores()
+
+    def _replay(self, views: list[object], scores: tuple[float, ...]) -> None:
+        """The same again, while clones and a second game try to disturb it."""
+        moves, self.moves = self.moves, []
+        state, draws = self.game.new(self.seed), random.Random(self.seed)
+        other = random_play(self.game.new(self.seed + 1), 0)
+        for action, expected in zip([*moves, None], views, strict=True):
+            same = view(self.game, state) == expected
+            _require(same, "The same seed and moves gave another game: chance is unseeded, or states share data.")
+            if action is None:
+                break
+            if not self.moves or draws.random() * len(moves) < _PROBED_TURNS:
+                self._try_other_moves(state, draws)
+                if self.game.information == "hidden":
+                    self._try_other_secrets(state, draws)
+            next(other, None)
+            self.moves.append(action)
+            state = state.clone() if len(self.moves) == len(moves) // 2 else state
+            state.apply(action)
+        _require(state.scores() == scores, "The same seed and moves gave other scores: chance is unseeded.")
+
+    def _check_turn(self, state: State) -> None:
+        actions = state.known_actions()
+        _require(state.player in range(self.game.players), f"There is no player {state.player!r}.")
+        _require(all(isinstance(action, str) and action for action in actions), "An action is empty or not text.")
+        _require(len(set(actions)) == len(actions), "An action is listed twice.")
+        _require(state.free_text or len(actions) <= MOST_ACTIONS, f"It lists more than {MOST_ACTIONS} actions.")
+        for player in range(self.game.players):
+            _require(isinstance(text := state.observe(player), str) and text, "An observation is empty or not text.")
+
+    def _check_end(self, state: State) -> None:
+        (worst, best), scores = self.game.score_range, state.scores()
+        _require(len(scores) == self.game.players, f"It gives {len(scores)} scores for {self.game.players} players.")
+        _require(all(worst <= score <= best for score in scores), f"The scores {scores} are not within {worst, best}.")
+        finite = all(isinstance(value, float) and math.isfinite(value) for value in state.metrics().values())
+        _require(finite, f"The metrics {state.metrics()} are not all finite floats.")
+
+    def _try_other_moves(self, state: State, draws: random.Random) -> None:
+        actions = state.known_actions()
+        for action in draws.sample(actions, min(len(actions), _PROBED_ACTIONS)):
+            self.moves.append(action)
+            (after := state.clone()).apply(action)
+            (self._check_end if after.player is None else self._check_turn)(after)
+            self.moves.pop()
+
+    def _try_other_secrets(self, state: State, draws: random.Random) -> None:
+        for player in range(self.game.players):
+            other = state.redrawn(player, draws)
+            _require(other.observe(player) == state.observe(player), f"Player {player}'s observation leaks a secret.")
+            if player == state.player:
+                same = (other.player, other.known_actions()) == (player, state.known_actions())
+                _require(same, "The legal actions leak a secret.")
+            self.secrets_matter = self.secrets_matter or self._future(other) != self._future(state.clone())
+
+    def _future(self, state: State) -> list[object]:
+        turns = zip(range(self.game.most_moves), random_play(state, len(self.moves)), strict=False)
+        return [*(view(self.game, state) for _ in turns), view(self.game, state), state.scores()]
+
+
+def _global_random() -> object:
+    legacy = np.random.get_state(legacy=False)["state"]
+    return random.getstate(), legacy["key"].tobytes(), legacy["pos"]

@@ -1,0 +1,1 @@
+"""What several games share, and the parts of a game that is too long for one file."""
