@@ -3,11 +3,16 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from npo_arena.adapters.registration import register as _register
 from npo_arena.core.errors import ArenaError, GameError, IllegalAction, ModelError, StoreError, UsageError
 from npo_arena.core.records import Choice, Decision
+from npo_arena.envs.bridge import TextArenaGame
+from npo_arena.envs.check import check
+from npo_arena.envs.game import Game, State
 from npo_arena.envs.registry import games, make
 
 if TYPE_CHECKING:
+    from npo_arena.adapters.aec import aec_env
     from npo_arena.agents.loading import load_agent
     from npo_arena.analysis.export import episodes, events
     from npo_arena.study.bench import bench
@@ -15,6 +20,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that a program that only plays games starts quickly.
 _LATE = {
+    "aec_env": "adapters.aec",
     "bench": "study.bench",
     "episodes": "analysis.export",
     "events": "analysis.export",
@@ -26,12 +32,17 @@ __all__ = [
     "ArenaError",
     "Choice",
     "Decision",
+    "Game",
     "GameError",
     "IllegalAction",
     "ModelError",
+    "State",
     "StoreError",
+    "TextArenaGame",
     "UsageError",
+    "aec_env",
     "bench",
+    "check",
     "episodes",
     "events",
     "games",
@@ -39,6 +50,8 @@ __all__ = [
     "make",
     "train",
 ]
+
+_register()
 
 
 def __getattr__(name: str) -> Any:

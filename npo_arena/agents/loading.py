@@ -1,6 +1,6 @@
 """Agents and teachers from their short names. Model libraries are imported only when one is needed."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
@@ -9,31 +9,52 @@ from typing import Any
 from npo_arena.agents import policy
 from npo_arena.agents.language_model import ModelAgent
 from npo_arena.agents.policy import SavedPolicy
+from npo_arena.agents.search import SearchAgent
+from npo_arena.agents.text import TextAgent, human
 from npo_arena.agents.uniform import RandomAgent
 from npo_arena.core.errors import UsageError, suggestion
-from npo_arena.core.protocols import Teacher
+from npo_arena.core.protocols import Agent, Teacher
 from npo_arena.decoding.reply import Decoding
 from npo_arena.models.teacher import TeacherLimits
 
 type Name = str | PathLike[str]
+type Player = Name | Agent | Callable[[str], str]
+
+_PLAIN_NAMES = ("random", "mcts", "human")
 
 
-def load_agent(name: Name, **decoding: Any) -> ModelAgent | RandomAgent:
-    """`random`, `hf:NAME` or a trained method's folder. The keywords are `think`, `mode` and `temperature`."""
+def load_agent(name: Name, **decoding: Any) -> ModelAgent | RandomAgent | SearchAgent | TextAgent:
+    """An agent by its name or its trained folder. The keywords are `think`, `mode` and `temperature`."""
     name = fspath(name)
     settings = common_decoding([name], decoding)
     kind, colon, model = name.partition(":")
     if name.lower() == "random":
         return RandomAgent()
+    if name.lower() == "human":
+        return human()
+    if kind.lower() == "mcts":
+        return SearchAgent.parse({"simulations": model} if colon else {}, "mcts")
     if kind.lower() == "hf" and colon:
         return _model_agent(f"hf:{model}", model, settings)
     if not (folder := _trained_folder(name)):
-        raise _unknown("agent", name, ("random", "hf:"), "random, hf:NAME or a trained method's folder")
+        raise _unknown(
+            "agent", name, (*_PLAIN_NAMES, "hf:"), "random, mcts, human, hf:NAME or a trained method's folder"
+        )
     saved = SavedPolicy.read(folder)
     if saved.model is None or len(saved.prompts) != 1:
         raise UsageError(f"{folder} cannot play by itself: it does not name one model and one prompt.")
     student = _model_agent(name, saved.model, settings)
     return replace(student, adapter=saved.policy(folder, student).adapter, prompt=next(iter(saved.prompts.values())))
+
+
+def as_agent(player: Player) -> Agent:
+    if isinstance(player, str | PathLike):
+        return load_agent(player)
+    if isinstance(player, Agent):
+        return player
+    if not callable(player) or isinstance(player, type):
+        raise UsageError(f"{player!r} is not a name, a function of text, nor an object with name, identity and act.")
+    return TextAgent(player)
 
 
 def common_decoding(names: Iterable[Name], given: Mapping[str, Any]) -> Decoding:
@@ -72,7 +93,7 @@ def _model_agent(name: str, model: str, decoding: Decoding) -> ModelAgent:
 
 def _trained_folder(name: str) -> Path | None:
     folder = Path(name).expanduser()
-    return folder if name.lower() != "random" and (folder / policy.FILE).is_file() else None
+    return folder if name.lower() not in _PLAIN_NAMES and (folder / policy.FILE).is_file() else None
 
 
 def _unknown(role: str, name: str, starts: tuple[str, ...], forms: str) -> UsageError:

@@ -1,6 +1,7 @@
 import random
 from collections.abc import Sequence
 
+from npo_arena.core.errors import UsageError
 from npo_arena.core.protocols import Identity
 from npo_arena.core.records import Choice, Decision, Mode
 
@@ -16,9 +17,15 @@ class RandomAgent:
 
     def act(self, decisions: Sequence[Decision]) -> list[Choice]:
         return [
-            Choice(random.Random(each.seed).choice(each.legal_actions), probability=1 / len(each.legal_actions))
-            for each in decisions
+            Choice(random.Random(each.seed).choice(actions), probability=1 / len(actions))
+            for each, actions in zip(decisions, map(_actions, decisions), strict=True)
         ]
 
     def distribution(self, decisions: Sequence[Decision], mode: Mode | None = None) -> list[dict[str, float]]:
-        return [dict.fromkeys(each.legal_actions, 1 / len(each.legal_actions)) for each in decisions]
+        return [dict.fromkeys(actions, 1 / len(actions)) for actions in map(_actions, decisions)]
+
+
+def _actions(decision: Decision) -> tuple[str, ...]:
+    if not (actions := decision.legal_actions or decision.examples):
+        raise UsageError("Random play needs legal actions or examples to draw from.")
+    return actions

@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import fmean
 
 from npo_arena.analysis.paired import Interval, paired_interval
+from npo_arena.core.records import ILLEGAL, OPPONENT_ILLEGAL
 from npo_arena.store.records import Log, Store
 
 
@@ -21,6 +22,7 @@ class Result:
     high: float
     spent: int  # Training and validation episodes.
     verdict: str
+    illegal: int  # Test episodes that it forfeited by an illegal move.
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ def results(store: Store) -> Results:
                 interval = paired_interval([scores[board] - baseline[board] for board in baseline], best - worst)
                 verdict = "better" if interval.low > 0 else "worse" if interval.high < 0 else "no detectable gain"
             spent = len(log.numbers(is_test=False))
-            rows.append(Result(game, log.name, len(scores), fmean(scores.values()), *interval, spent, verdict))
+            mean, illegal = fmean(scores.values()), log.count(ILLEGAL, is_test=True)
+            rows.append(Result(game, log.name, len(scores), mean, *interval, spent, verdict, illegal))
             notes += [f"{game}, {log.name}: {note}" for note in _notes(log)]
     return Results(tuple(rows), tuple(notes), store.folder)
 
@@ -58,5 +61,10 @@ def _notes(log: Log) -> Iterator[str]:
         yield f"{cuts} of {len(revisions)} requests were cut to fit the teacher's context."
     if equal := sum(group["equal_rewards"] for group in groups):
         yield f"{equal} of {len(groups)} groups had equal rewards, and so no gradient."
+    for metric, who in ((ILLEGAL, "its"), (OPPONENT_ILLEGAL, "the opponent's")):
+        if forfeits := log.count(metric, is_test=True):
+            yield f"{forfeits} of {len(log.numbers(is_test=True))} test episodes ended by {who} illegal move."
+    if shared := sum(event.get("on_test_boards", 0) for event in log.events("trained")):
+        yield f"test and training share their starts ({shared} episodes), as the game has too few others."
     if any(event["unchanged"] for event in log.events("trained")):
         yield "the starting prompt was kept, so its test episodes are the untrained student's."

@@ -6,6 +6,8 @@ import typer
 from typer import Argument, Option
 
 from npo_arena.cli.table import show
+from npo_arena.core.errors import GameError
+from npo_arena.core.text import printable
 from npo_arena.envs import registry
 
 app = typer.Typer(
@@ -15,7 +17,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-_AGENTS = "random, hf:NAME or a trained method's folder"
+_GAMES = "Games, suites or Python files. Options follow a name, as in Minesweeper:rows=5,cols=6."
+_AGENTS = "random, mcts[:SIMULATIONS], human, hf:NAME or a trained method's folder"
 Boards = Annotated[int | None, Option(help="Test boards, each played from every seat. [default: 200]")]
 Think = Annotated[int | None, Option(help="The most reasoning tokens for a move; 0 skips reasoning. [default: 512]")]
 Mode = Annotated[str | None, Option(help="The trie's distribution: local or global. [default: local]")]
@@ -28,7 +31,7 @@ Json = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
 
 
 @app.command()
-def games(suite: Annotated[str | None, Option(help="paper6 or all.")] = None, as_json: Json = False) -> None:
+def games(suite: Annotated[str | None, Option(help="paper6, core22 or all.")] = None, as_json: Json = False) -> None:
     """List the games."""
     names = registry.games(suite)
     if as_json:
@@ -36,12 +39,47 @@ def games(suite: Annotated[str | None, Option(help="paper6 or all.")] = None, as
         return
     for game in map(registry.make, names):
         players, (worst, best) = "1 player " if game.players == 1 else f"{game.players} players", game.score_range
-        print(f"{game.name:<14}{players}   scores {worst:g} to {best:g}")
+        print(f"{game.name:<27}{players}   scores {worst:g} to {best:g}")
+
+
+@app.command()
+def play(
+    game: Annotated[str, Argument(metavar="GAME", help="A game or a Python file.")],
+    agent: Annotated[str, Option(help=f"{_AGENTS}.")] = "human",
+    opponent: Annotated[str, Option(help="Plays the other seat.")] = "random",
+    seat: Annotated[int, Option(help="The agent's player number.")] = 0,
+    seed: Annotated[int, Option(help="The board.")] = 0,
+    think: Think = None,
+) -> None:
+    """Play one game in the terminal, or watch one."""
+    from npo_arena.cli.play import play
+
+    play(game, agent, opponent, seat, seed, think)
+
+
+@app.command()
+def check(
+    games: Annotated[list[str], Argument(metavar="GAME...", help=_GAMES)],
+    episodes: Annotated[int, Option(min=1, help="Random episodes of each game.")] = 20,
+    seed: Annotated[int, Option(help="The first episode's board.")] = 0,
+) -> None:
+    """Test that games are seeded, end, accept their listed moves and keep their secrets."""
+    from npo_arena.envs.check import check
+
+    failed = False
+    for game in [game for name in games for game in registry.expand(name)]:
+        try:
+            check(game, episodes, seed)
+            print(f"{game.name}: passed", flush=True)
+        except GameError as error:
+            print(printable(f"Failed: {error}"), flush=True)
+            failed = True
+    raise typer.Exit(int(failed))
 
 
 @app.command()
 def bench(
-    games: Annotated[list[str], Argument(metavar="GAME...", help="Games or suites.")],
+    games: Annotated[list[str], Argument(metavar="GAME...", help=_GAMES)],
     agent: Annotated[list[str], Option(help=f"{_AGENTS}. Repeat it to compare; the first is the baseline.")],
     opponent: Annotated[str, Option(help="Faced by every agent.")] = "random",
     prompt: Prompt = None,
@@ -75,7 +113,7 @@ def bench(
 
 @app.command()
 def train(
-    games: Annotated[list[str] | None, Argument(metavar="[GAME...]", help="Games or suites.")] = None,
+    games: Annotated[list[str] | None, Argument(metavar="[GAME...]", help=_GAMES)] = None,
     preset: Annotated[str | None, Option(help="quick or FILE.toml. Options override it.")] = None,
     method: Annotated[list[str] | None, Option(help="npo, gepa or grpo; repeatable. [default: all]")] = None,
     agent: Annotated[str | None, Option(help="The student: hf:NAME.")] = None,

@@ -53,6 +53,9 @@ class Task(Protocol):
     @property
     def score_range(self) -> tuple[float, float]: ...
 
+    def fingerprint(self, board: int) -> str:
+        """Equal for seeds that give the same board."""
+
     def prompts_from(self, text: str) -> Prompts:
         """The task's named prompts, given one starting text."""
 

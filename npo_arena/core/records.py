@@ -1,14 +1,31 @@
 """The small vocabulary that all parts share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Literal, Protocol, Self
 
 from npo_arena.core.errors import UsageError
 
 type Split = Literal["train", "validation", "test"]
 type Mode = Literal["local", "global"]
 type Prompts = Mapping[str, str]
+
+ILLEGAL, OPPONENT_ILLEGAL = "illegal", "opponent_illegal"  # Metrics of an episode that an illegal move ended.
+
+
+class Position(Protocol):
+    """What a search needs of a game's state."""
+
+    @property
+    def player(self) -> int | None: ...
+
+    def known_actions(self) -> tuple[str, ...]: ...
+
+    def apply(self, action: str) -> None: ...
+
+    def scores(self) -> tuple[float, ...]: ...
+
+    def clone(self) -> Self: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,11 +34,16 @@ class Decision:
 
     prompt: str
     observation: str
-    legal_actions: tuple[str, ...]
+    legal_actions: tuple[str, ...] | None  # None in a free-text game.
     seed: int
+    examples: tuple[str, ...] = field(default=(), repr=False)  # In a free-text game: moves for random play.
+    # Only where the observation decides all that can follow. Clone it before any move.
+    position: Position | None = field(default=None, repr=False, compare=False)
+    score_range: tuple[float, float] = field(default=(-1.0, 1.0), repr=False)
 
     def __post_init__(self) -> None:
-        actions = self.legal_actions
+        if (actions := self.legal_actions) is None:
+            return
         if not actions or isinstance(actions, str) or not all(actions):
             raise UsageError("A decision needs a tuple of one or more non-empty legal actions.")
         if len(set(actions)) < len(actions):
@@ -36,6 +58,7 @@ class Sampled:
 
     reasoning_ids: tuple[int, ...]
     log_probs: tuple[float, ...]  # One for each reasoning token, then one for each draw under the trie.
+    answer_ids: tuple[int, ...] = ()  # In a free-text game these take the place of the draws.
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +71,7 @@ class Choice:
     prompt_tokens: int = 0
     reply_tokens: int = 0
     sampled: Sampled | None = None
+    constrained: bool = True  # If not, an illegal action is the player's fault and forfeits; else it is an error.
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,8 @@
 import hashlib
 import json
 
+SEED_LIMIT = 1 << 48
+
 
 def fingerprint(*parts: object) -> str:
     """A stable hash of JSON values."""

@@ -13,6 +13,10 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
 def last_bracketed(text: str) -> str:
     """The last `[...]` of a reply, which is its answer; empty if there is none."""
     end = text.rfind("]")

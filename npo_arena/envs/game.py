@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import ClassVar, Literal, Self
 
-from npo_arena.core.errors import GameError, IllegalAction
+from npo_arena.core.errors import GameError, IllegalAction, UsageError
 from npo_arena.core.options import Options
 from npo_arena.core.text import last_bracketed
 
@@ -103,6 +103,16 @@ class Game(Options, ABC):
     def most_moves(self) -> int:
         """No episode is longer, counting all players' moves."""
         return 1000
+
+    def checked_seat(self, seat: int) -> int:
+        if seat not in range(self.players):
+            raise UsageError(f"{self.name} has no seat {seat!r}. Use {' or '.join(map(str, range(self.players)))}.")
+        return int(seat)
+
+    def forfeit(self, player: int) -> tuple[float, ...]:
+        """The scores after an illegal move from outside: the worst there is, so that quitting never pays."""
+        worst, best = self.score_range
+        return tuple(worst if each == player else best for each in range(self.players))
 
     @abstractmethod
     def new(self, seed: int) -> State: ...

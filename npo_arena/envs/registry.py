@@ -31,14 +31,21 @@ def games(suite: str | None = None) -> list[str]:
     core = [name for name in _CORE22 if _key(name) in _modules()]
     if suite == "core22":
         return core
-    return list(dict.fromkeys([*core, *sorted(_built_in(key).name for key in _modules()), *sorted(_installed())]))
+    return list(dict.fromkeys([*core, *sorted(game.name for game in built_in_games()), *sorted(installed())]))
 
 
 def make(name: str | Path, /, **options: Any) -> Game:
-    """A game by TextArena's name without `-v0`, or by its file. Options are keywords, or follow as `Nim:piles=[1,2]`."""
+    """A game by TextArena's name without `-v0`, or by its file. Options may follow, as in `Nim:piles=[1,2]`."""
     name, written = _split(str(name))
     found = _game_class(name)
     return found.parse(written | options, found.name)
+
+
+def resolve(game: str | Path | Game, /, **options: Any) -> Game:
+    """As `make`, but it takes a game too."""
+    if isinstance(game, Game):
+        return game.parse(dict(game) | options, game.name)
+    return make(game, **options)
 
 
 def expand(name: str | Path) -> list[Game]:
@@ -46,13 +53,17 @@ def expand(name: str | Path) -> list[Game]:
     return [make(member) for member in (games(str(name)) if str(name).lower() in SUITES else [name])]
 
 
+def built_in_games() -> list[type[Game]]:
+    return [_built_in(key) for key in _modules()]
+
+
 def _game_class(name: str) -> type[Game]:
     if name.lower().endswith(".py"):
         return from_file(Path(name).expanduser())
     if _key(name) in _modules():
         return _built_in(_key(name))
-    for installed, entry in _installed().items():
-        if installed.lower() == name.lower():
+    for known, entry in installed().items():
+        if known.lower() == name.lower():
             return from_entry_point(entry)
     raise unknown("game", name, [*games(), *SUITES])
 
@@ -74,7 +85,7 @@ def _key(name: str) -> str:
 
 @cache
 def _modules() -> dict[str, str]:
-    """A built-in game's file is named after it, so only the games in use are imported."""
+    """A built-in game's file is named after it."""
     return {_key(module.name): module.name for module in pkgutil.iter_modules(built_in.__path__)}
 
 
@@ -83,7 +94,7 @@ def _built_in(key: str) -> type[Game]:
     return game_in(import_module(f"{built_in.__name__}.{_modules()[key]}"))
 
 
-def _installed() -> dict[str, EntryPoint]:
+def installed() -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in entry_points(group=ENTRY_POINTS)}
 
 

@@ -1,13 +1,46 @@
 """One stream of boards for each game, split and seed, whoever plays them."""
 
+from functools import cache, cached_property
+
 from npo_arena.core.protocols import Task
 from npo_arena.core.records import Split, Start
 from npo_arena.core.seeds import derive_seed
+
+_MOST_REDRAWS = 32
+
+
+def board_seed(game: str, split: Split, seed: int, number: int, redraw: int = 0) -> int:
+    return derive_seed("board", game, split, seed, number, *([redraw] if redraw else []))
 
 
 def starts(task: Task, split: Split, seed: int, places: range) -> list[Start]:
     """A stream gives each board from every seat in turn."""
     return [
-        Start(split, derive_seed("board", task.name, split, seed, place // task.seats), place % task.seats)
-        for place in places
+        Start(split, board_seed(task.name, split, seed, place // task.seats), place % task.seats) for place in places
     ]
+
+
+class TrainingBoards:
+    """The training and validation streams, less the boards of the test wherever the game has others."""
+
+    def __init__(self, task: Task, seed: int, test_boards: int) -> None:
+        self._task, self._seed, self._test_boards = task, seed, test_boards
+        self._fingerprint = cache(task.fingerprint)
+
+    def starts(self, split: Split, places: range) -> list[Start]:
+        seats = self._task.seats
+        return [Start(split, self._board(split, place // seats), place % seats) for place in places]
+
+    def is_tested(self, board: int) -> bool:
+        return self._fingerprint(board) in self._tested
+
+    @cached_property
+    def _tested(self) -> set[str]:
+        numbers = range(self._test_boards)
+        return {self._fingerprint(board_seed(self._task.name, "test", self._seed, number)) for number in numbers}
+
+    def _board(self, split: Split, number: int) -> int:
+        seeds = (board_seed(self._task.name, split, self._seed, number, redraw) for redraw in range(_MOST_REDRAWS))
+        has_one_start = len(self._tested) == 1 < self._test_boards
+        untested = () if has_one_start else (seed for seed in seeds if not self.is_tested(seed))
+        return next(iter(untested), board_seed(self._task.name, split, self._seed, number))

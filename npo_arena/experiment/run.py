@@ -11,12 +11,22 @@ from npo_arena.core.errors import StoreError, UsageError
 from npo_arena.core.protocols import Agent, Teacher
 from npo_arena.core.records import Choice, Decision, Episode, Start, TeacherReply
 from npo_arena.core.seeds import derive_seed
-from npo_arena.experiment import boards
+from npo_arena.experiment.boards import TrainingBoards
 from npo_arena.experiment.match import Advance, Match
 
 
 class Run:
-    def __init__(self, match: Match, student: Agent, teacher: Teacher | None, budget: int, advance: Advance) -> None:
+    def __init__(
+        self,
+        match: Match,
+        boards: TrainingBoards,
+        student: Agent,
+        teacher: Teacher | None,
+        budget: int,
+        advance: Advance,
+    ) -> None:
+        self._boards = boards
+        self.on_test_boards = 0  # Episodes so far whose start is also a test board's.
         self.student, self.seats = student, match.task.seats
         self.seed = derive_seed("trainer", match.task.name, match.log.name, match.seed)
         self._match, self._given_teacher, self._budget, self._advance = match, teacher, budget, advance
@@ -31,10 +41,10 @@ class Run:
     def draw(self, count: int) -> list[Start]:
         """The next starts of the training stream, which is the same for every method."""
         self._drawn += count
-        return boards.starts(self._match.task, "train", self._match.seed, range(self._drawn - count, self._drawn))
+        return self._boards.starts("train", range(self._drawn - count, self._drawn))
 
     def validation(self, count: int) -> list[Start]:
-        return boards.starts(self._match.task, "validation", self._match.seed, range(count))
+        return self._boards.starts("validation", range(count))
 
     def play(self, policy: Policy, starts: Sequence[Start]) -> list[Episode]:
         """Each episode counts against the budget, validation too."""
@@ -44,6 +54,7 @@ class Run:
             raise UsageError("A trainer cannot play test boards.")
         numbered = dict(enumerate(starts, self._spent))
         self._spent += len(starts)
+        self.on_test_boards += sum(self._boards.is_tested(start.board) for start in starts)
         agent, with_samples = policy.agent(self.student), policy.adapter is not None
         episodes = dict(self._match.play(agent, policy.prompts, numbered, self._advance, with_samples))
         return [episodes[number] for number in numbered]

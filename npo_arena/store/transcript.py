@@ -21,7 +21,8 @@ def encode(episode: Episode, with_samples: bool) -> str:
                 "probability": choice.probability,
                 "prompt_tokens": choice.prompt_tokens,
                 "reply_tokens": choice.reply_tokens,
-                "sampled": sampled and [sampled.reasoning_ids, sampled.log_probs],
+                "sampled": sampled and [sampled.reasoning_ids, sampled.log_probs, sampled.answer_ids],
+                "constrained": choice.constrained,
             }
         )
     ending, metrics = episode.outcome.ending.removeprefix(opening), dict(episode.outcome.metrics)

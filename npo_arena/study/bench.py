@@ -1,7 +1,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from npo_arena.agents.loading import Name
+from npo_arena.agents.loading import Name, Player
+from npo_arena.agents.search import refuse_unsuited
 from npo_arena.analysis.results import Results, results
 from npo_arena.core.errors import UsageError
 from npo_arena.core.protocols import Agent
@@ -14,9 +15,9 @@ from npo_arena.tasks.game import NEUTRAL_PROMPT, GameTask
 
 def bench(
     games: setup.Games,
-    agents: Name | Agent | Sequence[Name | Agent],
+    agents: Player | Sequence[Player],
     *,
-    opponent: Name | Agent = "random",
+    opponent: Player = "random",
     out: Name | None = None,
     progress: bool = True,
     **options: Any,
@@ -27,6 +28,7 @@ def bench(
     if not setup.listed(agents):
         raise UsageError("Name at least one agent, such as random or hf:NAME.")
     *players, rival = setup.find_agents([*setup.listed(agents), opponent], settings)
+    refuse_unsuited(found, [*players, rival])
     # The opponent does not follow `prompt`, so runs that compare prompts face the same opponent.
     rival_prompt = setup.own_prompt(rival, settings.opponent_prompt or NEUTRAL_PROMPT)
     tasks = [GameTask(game, rival_prompt) for game in found]

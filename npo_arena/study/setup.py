@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from npo_arena.agents.loading import Name, common_decoding, load_agent
+from npo_arena.agents.loading import Name, Player, as_agent, common_decoding, load_agent
 from npo_arena.core.errors import UsageError
 from npo_arena.core.protocols import Agent, Task
 from npo_arena.core.seeds import fingerprint
@@ -18,7 +18,7 @@ from npo_arena.store import database
 from npo_arena.store.records import Store
 from npo_arena.study.settings import Settings
 
-type Games = str | Game | Sequence[str | Game]
+type Games = str | Path | Game | Sequence[str | Path | Game]
 
 _LIBRARIES = ("npo-arena", "textarena", "gepa", "numpy", "torch", "transformers", "peft")
 
@@ -38,15 +38,12 @@ def find_games(games: Games) -> list[Game]:
     return list(found.values())
 
 
-def find_agents(agents: Sequence[Name | Agent], settings: Settings) -> list[Agent]:
+def find_agents(agents: Sequence[Player], settings: Settings) -> list[Agent]:
     """Named agents share one decoding, so that a gain never comes from a setting that the user did not see."""
     names = [agent for agent in agents if isinstance(agent, str | PathLike)]
     decoding = common_decoding(names, settings.given_decoding).model_dump()
     loaded = {name: load_agent(name, **decoding) for name in dict.fromkeys(names)}
-    for agent in agents:
-        if not isinstance(agent, str | PathLike | Agent):
-            raise UsageError(f"{agent!r} is not an agent's name, nor an object with name, identity and act.")
-    return [loaded[agent] if isinstance(agent, str | PathLike) else agent for agent in agents]
+    return [loaded[agent] if isinstance(agent, str | PathLike) else as_agent(agent) for agent in agents]
 
 
 def own_prompt(agent: Agent, otherwise: str) -> str:

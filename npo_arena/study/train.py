@@ -5,9 +5,11 @@ from npo_arena.agents import policy
 from npo_arena.agents.language_model import ModelAgent
 from npo_arena.agents.loading import Name, load_teacher
 from npo_arena.agents.policy import Policy, SavedPolicy
+from npo_arena.agents.search import refuse_unsuited
 from npo_arena.analysis.results import Results, results
 from npo_arena.core.errors import StoreError, UsageError, unknown
 from npo_arena.core.protocols import Agent, Teacher
+from npo_arena.experiment.boards import TrainingBoards
 from npo_arena.experiment.match import Match
 from npo_arena.experiment.run import Run
 from npo_arena.models.teacher import TeacherLimits
@@ -32,6 +34,7 @@ def train(
     settings = TrainSettings.parse(with_preset(preset, {"games": games, **options}), "train")
     found, trainers = setup.find_games(settings.games), _trainers(settings)
     student, opponent = _players(settings)
+    refuse_unsuited(found, [student, opponent])
     rival_prompt = setup.own_prompt(opponent, settings.opponent_prompt or settings.prompt)
     tasks = [GameTask(game, rival_prompt) for game in found]
     for seats in {task.seats for task in tasks}:
@@ -52,14 +55,17 @@ def train(
             untrained = Match(task, opponent, store.log(task.name, UNTRAINED), settings.seed)
             with stage(f"{task.name}, {UNTRAINED}, test", tests, progress) as advance:
                 untrained.test(student, start.prompts, settings.boards, advance)
+            boards = TrainingBoards(task, settings.seed, settings.boards)
             for trainer in trainers:
                 match = Match(task, opponent, store.log(task.name, trainer.name), settings.seed)
                 folder = store.folder / task.name / trainer.name
                 if not match.log.events("trained"):
                     with stage(f"{task.name}, {trainer.name}, training", settings.budget, progress) as advance:
-                        trained = trainer.train(Run(match, student, teacher, settings.budget, advance), start)
+                        run = Run(match, boards, student, teacher, settings.budget, advance)
+                        trained = trainer.train(run, start)
                     policy.save(trained, student, folder)
-                    match.log.note("trained", 0, {**_summary(trained), "unchanged": trained == start})
+                    facts = {"unchanged": trained == start, "on_test_boards": run.on_test_boards}
+                    match.log.note("trained", 0, _summary(trained) | facts)
                 trained = _saved(match, folder, student)
                 if trained == start:
                     match.copy_test(untrained.log)

@@ -1,9 +1,11 @@
 from dataclasses import dataclass
 
+from npo_arena.core.errors import IllegalAction
 from npo_arena.core.protocols import Identity, Play, Question
-from npo_arena.core.records import Decision, Outcome, Prompts, Start
+from npo_arena.core.records import ILLEGAL, OPPONENT_ILLEGAL, Decision, Outcome, Prompts, Start
 from npo_arena.core.seeds import derive_seed
-from npo_arena.envs.game import Game
+from npo_arena.envs.game import Game, State
+from npo_arena.envs.playout import board_fingerprint
 
 NEUTRAL_PROMPT = "You are playing a game. Read the rules and the position, then make your best move."
 _PROMPT_NAME = "player"
@@ -20,7 +22,8 @@ class GameTask:
 
     @property
     def identity(self) -> Identity:
-        return {"version": self.game.version, "options": self.game.model_dump(mode="json")}
+        source = {"source": self.game.source} if self.game.source else {}
+        return {"version": self.game.version, "options": self.game.model_dump(mode="json"), **source}
 
     @property
     def seats(self) -> int:
@@ -29,6 +32,9 @@ class GameTask:
     @property
     def score_range(self) -> tuple[float, float]:
         return self.game.score_range
+
+    def fingerprint(self, board: int) -> str:
+        return board_fingerprint(self.game, board)
 
     def prompts_from(self, text: str) -> Prompts:
         return {_PROMPT_NAME: text}
@@ -41,8 +47,20 @@ class GameTask:
                 prompt, seed = prompts[_PROMPT_NAME], derive_seed("learner", start.board, player, start.sample, turn)
             else:
                 prompt, seed = self.opponent_prompt, derive_seed("opponent", start.board, player, turn)
-            decision = Decision(prompt, state.observe(player), state.legal_actions(), seed)
-            choice = yield Question(player == start.seat, decision)
-            state.apply(choice.action)
+            choice = yield Question(player == start.seat, self._decision(state, player, prompt, seed))
+            try:
+                state.apply(choice.action)
+            except IllegalAction as refusal:
+                if choice.constrained:
+                    raise
+                metrics = state.metrics() | {ILLEGAL if player == start.seat else OPPONENT_ILLEGAL: 1.0}
+                ending = f"{state.observe(start.seat)}\nThe game is forfeited: {refusal}"
+                return Outcome(self.game.forfeit(player)[start.seat], metrics, ending)
             turn += 1
         return Outcome(state.scores()[start.seat], state.metrics(), state.observe(start.seat))
+
+    def _decision(self, state: State, player: int, prompt: str, seed: int) -> Decision:
+        legal = state.legal_actions()
+        examples = state.known_actions() if legal is None else ()
+        position = state if self.game.information == "perfect" else None
+        return Decision(prompt, state.observe(player), legal, seed, examples, position, self.score_range)

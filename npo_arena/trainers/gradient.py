@@ -23,7 +23,7 @@ def replies(decoder: TrieDecoder[Engine], turns: Sequence[tuple[Decision, Choice
     drawn = [(decision, choice, choice.sampled) for decision, choice in turns if choice.sampled]
     draws = sum(len(sampled.log_probs) for _, _, sampled in drawn)
     return [
-        Reply(decoder.trace(decision, choice.action, sampled.reasoning_ids), sampled.log_probs, advantage / draws)
+        Reply(decoder.trace(decision, choice.action, sampled), sampled.log_probs, advantage / draws)
         for decision, choice, sampled in drawn
         if sampled.log_probs
     ]
@@ -35,6 +35,9 @@ def log_probs(decoder: TrieDecoder[Engine], traces: Sequence[Trace]) -> list[Ten
     scores = decoder.model.differentiable(queries, decoder.decoding.temperature)
     results = []
     for trace, reasoning, edges in zip(traces, scores[::2], scores[1::2], strict=True):
+        if trace.draws is None:
+            results.append(torch.cat([reasoning, edges]))
+            continue
         edges = torch.nn.functional.pad(edges, (0, 1))  # Padding, at place -1, adds nothing.
         draws = [edges[torch.as_tensor(options)].sum(1).log_softmax(0)[taken, None] for options, taken in trace.draws]
         results.append(torch.cat([reasoning, *draws]))
