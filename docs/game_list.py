@@ -1,0 +1,38 @@
+"""Write game-list.md from the games' own docstrings and options: `./run python docs/game_list.py`."""
+
+import inspect
+import json
+from pathlib import Path
+
+import npo_arena as arena
+from npo_arena.envs.playout import random_play
+
+PAGE = Path(__file__).with_name("game-list.md")
+_OPENING = """# The list of games
+
+Written by `docs/game_list.py`. Points are differences from TextArena, beyond [those of every game](games.md).
+Figures are for the default options. `mcts` plays the games of perfect information."""
+_INFORMATION = {"perfect": "perfect information", "chance": "chance", "hidden": "hidden information"}
+
+
+def section(game: arena.Game) -> str:
+    state, (worst, best) = game.new(0), game.score_range
+    example, *_ = random_play(state, 0)
+    options = game.model_dump(mode="json")
+    facts = [
+        f"{'One player' if game.players == 1 else 'Two players'}, {_INFORMATION[game.information]}, "
+        f"scores {worst:g} to {best:g}, at most {game.most_moves:,} moves.",
+        f"A move{' in free text' * state.free_text}: `{example}`.",
+        f"Options: {', '.join(f'`{key}={json.dumps(value)}`' for key, value in options.items())}." * bool(options),
+        f"Metrics: {', '.join(f'`{key}`' for key in state.metrics())}." * bool(state.metrics()),
+    ]
+    summary, _, differences = inspect.getdoc(game).partition("\n\n")
+    return f"## {game.name}\n\n{summary}\n\n" + "\n".join(filter(None, facts)) + f"\n\n{differences}".rstrip()
+
+
+def page() -> str:
+    return "\n\n".join([_OPENING, *(section(arena.make(name)) for name in sorted(arena.games()))]) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
