@@ -52,7 +52,9 @@ def test_an_async_vector_equals_a_sync_one(settings):
         envs, seen = gymnasium.make_vec("npo_arena:npo_arena/Nim-v0", 2, mode, settings), []
         _, info = envs.reset(seed=5)
         for _ in range(12):
-            observations, rewards, _, _, info = envs.step([legal[-1] if legal else "" for legal in info["legal_actions"]])
+            observations, rewards, _, _, info = envs.step(
+                [legal[-1] if legal else "" for legal in info["legal_actions"]]
+            )
             seen.append((tuple(observations), rewards.tolist()))
         envs.close()
         return seen

@@ -23,7 +23,9 @@ def changed(old, new):
 def test_an_example_works_in_every_interface(file, tiny_model):
     path = str(EXAMPLES / file)
     assert main(["check", path]) == main(["bench", path, "--agent", "random", "--boards", "2"]) == 0
-    results = arena.train(path, methods=["npo", "grpo"], agent=tiny_model, teacher=Teacher(), budget=48, boards=2, think=0)
+    results = arena.train(
+        path, methods=["npo", "grpo"], agent=tiny_model, teacher=Teacher(), budget=48, boards=2, think=0
+    )
     assert [row.spent for row in results.rows] == [0, 48, 48]
     observation, _ = gymnasium.make("npo_arena:npo_arena/Game-v0", game=path).reset(seed=3)
     assert observation == arena.make(path).new(3).observe(0)
@@ -50,7 +52,7 @@ def test_the_checker_finds_a_planted_fault(old, new, fault, capsys):
 
 
 def test_a_failure_gives_the_seed_and_moves_that_show_it():
-    game = arena.make(changed("self.shown += 1", "self.shown += 1 // (self.right != 7)"))
+    game = arena.make(changed("self.shown += 1", "self.shown += 1 // (self.right != 5)"))
     with pytest.raises(arena.GameError, match="ZeroDivisionError") as failure:
         arena.check(game, episodes=100)
     words = str(failure.value).split("'")

@@ -17,7 +17,9 @@ def test_the_published_boards_are_those_that_are_played(name):
     game = arena.make(name)
     starts = boards.starts(GameTask(game), "test", 0, range(200 * game.players))
     assert [int(row["seed"]) for row in rows] == [start.board for start in starts if start.seat == 0]
-    assert [board_fingerprint(game, int(row["seed"])) for row in rows[::10]] == [row["fingerprint"] for row in rows[::10]]
+    assert [board_fingerprint(game, int(row["seed"])) for row in rows[::10]] == [
+        row["fingerprint"] for row in rows[::10]
+    ]
 
 
 def first_views(game, **options):

@@ -17,7 +17,7 @@ class AnyText(Space[str]):
     """It holds every string. `sample` draws from `choices`, which an environment keeps at its legal actions."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(dtype=str)
         self.choices: tuple[str, ...] = ()
 
     @property

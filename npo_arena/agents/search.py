@@ -12,7 +12,7 @@ from npo_arena.core.protocols import Agent, Identity
 from npo_arena.core.records import Choice, Decision, Position
 from npo_arena.envs.game import Game
 
-_DEFAULT_SIMULATIONS = 300
+_DEFAULT_SIMULATIONS = 1000
 _EXPLORATION = 0.7  # In units of the game's score range.
 _NEEDS = "mcts plays only games without chance or secrets, since a copy of the game would show it the future."
 

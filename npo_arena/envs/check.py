@@ -5,6 +5,7 @@ import math
 import random
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
@@ -20,13 +21,13 @@ def check(game: Game, episodes: int = 20, seed: int = 0) -> None:
     """Raise `GameError` for the first fault, with the seed and moves that show it."""
     secrets_matter = False
     for board in range(seed, seed + episodes):
-        episode = _Episode(game, board)
+        episode = _Episode(game, board, secrets_matter)
         try:
             episode.run()
         except Exception as error:
             fault = str(error) if isinstance(error, GameError) else f"{type(error).__name__}: {first_line(error)}"
             raise GameError(f"{game.name}, seed {board}, after the moves {episode.moves}: {fault}") from error
-        secrets_matter |= episode.secrets_matter
+        secrets_matter = episode.secrets_matter
     if game.information == "hidden" and episodes >= 10 and not secrets_matter:
         raise GameError(f"{game.name}: redraw_secrets never changed what followed, so no leak could be found.")
 
@@ -40,8 +41,8 @@ def _require(holds: object, fault: str) -> None:
 class _Episode:
     game: Game
     seed: int
+    secrets_matter: bool  # Whether a redraw has been seen to change play.
     moves: list[str] = field(default_factory=list)
-    secrets_matter: bool = False
 
     def run(self) -> None:
         before = _global_random()
@@ -67,7 +68,7 @@ class _Episode:
         """The same again, while clones and a second game try to disturb it."""
         moves, self.moves = self.moves, []
         state, draws = self.game.new(self.seed), random.Random(self.seed)
-        other = random_play(self.game.new(self.seed + 1), 0)
+        other = random_play(self.game.new(self.seed), self.seed)
         for action, expected in zip([*moves, None], views, strict=True):
             same = view(self.game, state) == expected
             _require(same, "The same seed and moves gave another game: chance is unseeded, or states share data.")
@@ -114,11 +115,17 @@ class _Episode:
             if player == state.player:
                 same = (other.player, other.known_actions()) == (player, state.known_actions())
                 _require(same, "The legal actions leak a secret.")
-            self.secrets_matter = self.secrets_matter or self._future(other) != self._future(state.clone())
+            if not self.secrets_matter:
+                self.secrets_matter = self._future(state.clone()) != self._future(other, "(secrets redrawn)")
 
-    def _future(self, state: State) -> list[object]:
-        turns = zip(range(self.game.most_moves), random_play(state, len(self.moves)), strict=False)
-        return [*(view(self.game, state) for _ in turns), view(self.game, state), state.scores()]
+    def _future(self, state: State, *remark: str) -> list[object]:
+        past, views = self.moves, list[object]()
+        self.moves = [*past, *remark]
+        for action in islice(random_play(state, len(past)), self.game.most_moves):
+            views.append(view(self.game, state))
+            self.moves.append(action)
+        self.moves = past
+        return [*views, view(self.game, state), state.scores()]
 
 
 def _global_random() -> object:

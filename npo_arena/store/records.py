@@ -47,8 +47,8 @@ class Log:
 
     def count(self, metric: str, *, is_test: bool) -> int:
         """How many episodes have this metric."""
-        query = "SELECT count(json_extract(transcript, '$.metrics.' || ?3)) FROM episodes WHERE game = ?1 AND name = ?2"
-        return int(self._select(f"{query} AND is_test = ?4", metric, is_test)[0][0])
+        query = "SELECT count(*) FROM episodes WHERE game = ? AND name = ? AND is_test = ?"
+        return int(self._select(f"{query} AND json_extract(transcript, ?)", is_test, f"$.metrics.{metric}")[0][0])
 
     def note(self, kind: str, number: int, data: Mapping[str, Any]) -> None:
         """A resumed run notes the same events again, and the first stays."""
