@@ -3,7 +3,8 @@
 import io
 import math
 import random
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -15,21 +16,31 @@ from npo_arena.envs.playout import random_play, view
 
 _PROBED_TURNS = 12  # In an episode, on average: where clones try other moves and other secrets.
 _PROBED_ACTIONS = 24
+_BOARDS_FOR_A_REDRAW = 20
 
 
 def check(game: Game, episodes: int = 20, seed: int = 0) -> None:
     """Raise `GameError` for the first fault, with the seed and moves that show it."""
-    secrets_matter = False
     for board in range(seed, seed + episodes):
-        episode = _Episode(game, board, secrets_matter)
-        try:
+        with _episode(game, board) as episode:
             episode.run()
-        except Exception as error:
-            fault = str(error) if isinstance(error, GameError) else f"{type(error).__name__}: {first_line(error)}"
-            raise GameError(f"{game.name}, seed {board}, after the moves {episode.moves}: {fault}") from error
-        secrets_matter = episode.secrets_matter
-    if game.information == "hidden" and episodes >= 10 and not secrets_matter:
-        raise GameError(f"{game.name}: redraw_secrets never changed what followed, so no leak could be found.")
+    if game.information != "hidden":
+        return
+    for board in range(seed, seed + _BOARDS_FOR_A_REDRAW):
+        with _episode(game, board) as episode:
+            if episode.a_redraw_changes_play():
+                return
+    raise GameError(f"{game.name}: redraw_secrets never changed what followed, so no leak could be found.")
+
+
+@contextmanager
+def _episode(game: Game, board: int) -> Iterator["_Episode"]:
+    episode = _Episode(game, board)
+    try:
+        yield episode
+    except Exception as error:
+        fault = str(error) if isinstance(error, GameError) else f"{type(error).__name__}: {first_line(error)}"
+        raise GameError(f"{game.name}, seed {board}, after the moves {episode.moves}: {fault}") from error
 
 
 def _require(holds: object, fault: str) -> None:
@@ -41,7 +52,6 @@ def _require(holds: object, fault: str) -> None:
 class _Episode:
     game: Game
     seed: int
-    secrets_matter: bool  # Whether a redraw has been seen to change play.
     moves: list[str] = field(default_factory=list)
 
     def run(self) -> None:
@@ -51,6 +61,15 @@ class _Episode:
             self._replay(views, scores)
         _require(_global_random() == before, "It uses the global random stream. Use random.Random(seed).")
         _require(not printed.getvalue(), "It prints, which would spoil JSON output.")
+
+    def a_redraw_changes_play(self) -> bool:
+        state, draws = self.game.new(self.seed), random.Random(self.seed)
+        for action in islice(random_play(state, self.seed), _PROBED_TURNS):
+            other = state.redrawn(state.player or 0, draws)
+            if self._future(state.clone()) != self._future(other, "(secrets redrawn)"):
+                return True
+            self.moves.append(action)
+        return False
 
     def _play(self) -> tuple[list[object], tuple[float, ...]]:
         game, views = self.game, list[object]()
@@ -115,8 +134,6 @@ class _Episode:
             if player == state.player:
                 same = (other.player, other.known_actions()) == (player, state.known_actions())
                 _require(same, "The legal actions leak a secret.")
-            if not self.secrets_matter:
-                self.secrets_matter = self._future(state.clone()) != self._future(other, "(secrets redrawn)")
 
     def _future(self, state: State, *remark: str) -> list[object]:
         past, views = self.moves, list[object]()
