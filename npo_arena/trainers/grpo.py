@@ -22,8 +22,8 @@ class Grpo(Trainer):
     needs_teacher = False
 
     group: int = Field(8, ge=2)  # Episodes on one board, shared equally among the seats.
-    learning_rate: float = Field(1e-3, gt=0)
-    epochs: int = Field(1, ge=1)  # Steps on each group. The clip acts from the second on.
+    learning_rate: float = Field(3e-4, gt=0)
+    epochs: int = Field(3, ge=1)  # Steps on each group. The clip acts from the second on.
     clip: float = Field(0.2, gt=0)
     max_gradient_norm: float = Field(1.0, gt=0)
     rank: int = Field(8, ge=1)
