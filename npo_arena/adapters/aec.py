@@ -24,7 +24,9 @@ class _Observation(str):
     dtype = np.dtype(str)  # PettingZoo's own test reads it from every observation.
 
 
-class _GameEnv(AECEnv[str, str, Any]):
+class _GameEnv(AECEnv):  # type: ignore[misc]
+    infos: dict[str, dict[str, Any]]
+
     def __init__(self, game: Game, render_mode: str | None) -> None:
         if game.players != 2:
             raise UsageError(f"{game.name} has one player. Use its Gymnasium environment.")

@@ -35,6 +35,8 @@ def find_games(games: Games) -> list[Game]:
                 raise UsageError(f"{game.name} is given twice with different options. Use a run for each.")
     if not found:
         raise UsageError(f"Name a game or a suite: {', '.join([*registry.games(), *registry.SUITES])}.")
+    for game in found.values():
+        game.new(0)  # A game that cannot start, for want of a word list say, must not fail hours into a run.
     return list(found.values())
 
 

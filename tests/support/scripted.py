@@ -92,6 +92,15 @@ class Dial(Game):
         return _DialState(seed)
 
 
+class FreeDial(Dial):
+    """The same in free text. Any bracketed text is a move, and scores by its length."""
+
+    name = "FreeDial"
+
+    def new(self, seed):
+        return _FreeDialState(seed)
+
+
 class _DialState(State):
     def __init__(self, seed):
         self._seed, self._score = seed, None
@@ -111,3 +120,10 @@ class _DialState(State):
 
     def _play(self, action):
         self._score = int(action.strip("[]")) / 100
+
+
+class _FreeDialState(_DialState):
+    free_text = True
+
+    def _play(self, action):
+        self._score = 1 / len(action)
