@@ -1,0 +1,142 @@
+import math
+import random
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import permutations, product
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.game import MOST_ACTIONS
+
+_GUESS = re.compile(r"\[\d{1,2}(?: +\d{1,2})*\]", re.ASCII)
+_SAMPLED_CODES = 1000  # For random play, where the codes are too many to list.
+
+
+class Mastermind(TextArenaGame):
+    """Crack a secret code. The score is 1, or else the last guess's share of the pegs, a white one counting half.
+
+    - The game ends after `max_turns` guesses. TextArena allows one more.
+    - With more than 10,000 codes, as in the extreme variant, the moves are free text.
+    """
+
+    name = "Mastermind"
+    engine = "Mastermind:MastermindEnv"
+    players = 1
+    information = "hidden"
+    score_range = (0.0, 1.0)
+
+    code_length: int = Field(4, ge=1, le=6)
+    num_numbers: int = Field(6, ge=2, le=12)
+    max_turns: int = Field(20, ge=1, le=100)
+    duplicate_numbers: bool = False
+
+    @model_validator(mode="after")
+    def _a_code_exists(self) -> Self:
+        if not self._code_count:
+            raise ValueError("without duplicate_numbers, num_numbers must be at least code_length")
+        return self
+
+    @property
+    def _code_count(self) -> int:
+        if self.duplicate_numbers:
+            return int(self.num_numbers**self.code_length)
+        return math.perm(self.num_numbers, self.code_length)
+
+    @property
+    def free_text(self) -> bool:  # type: ignore[override]
+        return self._code_count > MOST_ACTIONS
+
+    @property
+    def most_moves(self) -> int:
+        return self.max_turns
+
+    def rules(self) -> str:
+        return (
+            f"Mastermind. Find the secret code: {self._kind_of_code()}. You have {self.max_turns} guesses, each a "
+            "possible code that you have not tried. A guess earns a black peg for each number in its right place, "
+            "and a white peg for each further number that the code has in another place. Finding the code scores 1. "
+            f"Otherwise you score (black + white / 2) / {self.code_length} for your last guess.\n"
+            f"Write your move as [{' '.join('abcdef'[: self.code_length])}], with a number for each letter."
+        )
+
+    def position(self, env: Env, player: int) -> str:
+        history = env.state.game_state["history"]
+        lines = [f"{_spelt(turn['guess'])} {turn['black']} black, {turn['white']} white" for turn in history]
+        return "\n".join([*lines, f"Guesses left: {self.max_turns - len(history)}."])
+
+    def moves(self, env: Env) -> Iterable[str]:
+        codes = _sampled_codes if self.free_text else _all_codes
+        untried = codes(self.code_length, self.num_numbers, self.duplicate_numbers).copy()
+        for turn in env.state.game_state["history"]:
+            untried.pop(tuple(turn["guess"]), None)
+        return untried.values()
+
+    def refusal(self, env: Env, action: str) -> str | None:
+        guess = [*map(int, action[1:-1].split())] if _GUESS.fullmatch(action) else []
+        if len(guess) != self.code_length or not self._could_begin_a_code(guess):
+            return f"A guess is {self._kind_of_code()}, with spaces between them."
+        if any(turn["guess"] == guess for turn in env.state.game_state["history"]):
+            return "You have tried that code."
+        return None
+
+    def at_limit(self, env: Env) -> None:
+        env.state.set_outcome(env._get_percentage_completion())
+
+    def redraw_secrets(self, env: Env, player: int, draws: random.Random) -> None:
+        game = env.state.game_state
+
+        def fits(start: list[int], guess: list[int], black: int, white: int) -> bool:
+            """Each place still open adds at most one peg."""
+            room = self.code_length - len(start)
+            placed = sum(ours == theirs for ours, theirs in zip(start, guess, strict=False))
+            shared = (Counter(start) & Counter(guess)).total()
+            return 0 <= black - placed <= room and 0 <= black + white - shared <= room
+
+        def codes(start: list[int]) -> Iterator[list[int]]:
+            if len(start) == self.code_length:
+                yield start
+                return
+            for number in draws.sample(range(1, self.num_numbers + 1), self.num_numbers):
+                longer = [*start, number]
+                if self._could_begin_a_code(longer) and all(fits(longer, **turn) for turn in game["history"]):
+                    yield from codes(longer)
+
+        secret = game["secret_code"]
+        game["secret_code"] = next((code for code in codes([]) if code != secret), secret)
+
+    def metrics(self, env: Env) -> dict[str, float]:
+        history = env.state.game_state["history"]
+        solved = any(turn["black"] == self.code_length for turn in history)
+        return {"solved": float(solved), "guesses": float(len(history))}
+
+    def _kind_of_code(self) -> str:
+        repeats = "repeats allowed" if self.duplicate_numbers else "all different"
+        return f"{self.code_length} numbers from 1 to {self.num_numbers}, {repeats}"
+
+    def _could_begin_a_code(self, numbers: list[int]) -> bool:
+        in_range = all(1 <= number <= self.num_numbers for number in numbers)
+        return in_range and (self.duplicate_numbers or len(set(numbers)) == len(numbers))
+
+
+def _spelt(code: Sequence[int]) -> str:
+    return f"[{' '.join(map(str, code))}]"
+
+
+@cache
+def _all_codes(length: int, highest: int, repeats: bool) -> dict[tuple[int, ...], str]:
+    numbers = range(1, highest + 1)
+    codes = product(numbers, repeat=length) if repeats else permutations(numbers, length)
+    return {code: _spelt(code) for code in codes}
+
+
+@cache
+def _sampled_codes(length: int, highest: int, repeats: bool) -> dict[tuple[int, ...], str]:
+    numbers, draws = range(1, highest + 1), random.Random("sampled codes")
+    codes = (
+        draws.choices(numbers, k=length) if repeats else draws.sample(numbers, length) for _ in range(_SAMPLED_CODES)
+    )
+    return {tuple(code): _spelt(code) for code in codes}
