@@ -1,0 +1,85 @@
+from collections.abc import Iterable
+from functools import cache
+from itertools import count
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from npo_arena.core.seeds import derive_seed
+from npo_arena.envs.bridge import Env, TextArenaGame
+
+_LONGEST_SIDE = 4  # Of the rectangle from which TextArena takes the clues.
+
+
+class Slitherlink(TextArenaGame):
+    """Draw one loop that meets every clue. The score is 1, or else the clues met divided by one more than their number.
+
+    - Only a loop scores 1. TextArena also pays 1 for loose lines that meet the clues when the turns run out.
+    - The game ends after `max_turns` moves. TextArena allows one more.
+    - A board with no clue above 0 is dealt again. As in TextArena, some rectangle solves every board.
+    """
+
+    name = "Slitherlink"
+    engine = "Slitherlink:SlitherlinkEnv"
+    players = 1
+    information = "perfect"
+    score_range = (0.0, 1.0)
+
+    rows: int = Field(4, ge=2, le=10)
+    cols: int = Field(4, ge=2, le=10)
+    max_turns: int = Field(200, ge=1, le=1000)
+
+    @model_validator(mode="after")
+    def _the_loop_can_be_drawn(self) -> Self:
+        if self.max_turns < (edges := 2 * (min(self.rows, _LONGEST_SIDE) + min(self.cols, _LONGEST_SIDE))):
+            raise ValueError(f"max_turns must be at least {edges} on this board")
+        return self
+
+    @property
+    def most_moves(self) -> int:
+        return self.max_turns
+
+    def rules(self) -> str:
+        return (
+            "Slitherlink. Join neighbouring dots (+) into one closed loop that never branches or touches itself, "
+            "with no other lines. A clue says how many sides of its cell the loop uses; a cell marked . may have any "
+            f"number. Each turn draws one line, or erases it if it is there. Solving within {self.max_turns} turns "
+            "scores 1. Otherwise you score (clues met at the end) / (clues + 1).\n"
+            "Write your move as [h row column] for the line from that dot to the right, or [v row column] for the "
+            "line from that dot down. Dots are counted from 0."
+        )
+
+    def position(self, env: Env, player: int) -> str:
+        columns = range(self.cols + 1)
+        lines = [" " + "".join([f"{c:4}" for c in columns])]
+        for r in range(self.rows + 1):
+            across = "".join(["---+" if (r, c) in env.h_edges else "   +" for c in range(self.cols)])
+            lines.append(f"{r:2}: +{across}")
+            if r < self.rows:
+                clues = ["." if clue is None else clue for clue in env.clues[r]] + [""]
+                cells = "".join([f"{'|' if (r, c) in env.v_edges else ' '} {clues[c]} " for c in columns])
+                lines.append(f"    {cells.rstrip()}")
+        return "\n".join([*lines, f"Turns left: {self.max_turns - env.state.turn}."])
+
+    def moves(self, env: Env) -> Iterable[str]:
+        return _lines(self.rows, self.cols)
+
+    def begin(self, env: Env, seed: int) -> None:
+        for deal in count():
+            super().begin(env, derive_seed("deal", seed, deal) if deal else seed)
+            if any(map(any, env.clues)):
+                return
+
+    def at_limit(self, env: Env) -> None:
+        clues = sum(clue is not None for row in env.clues for clue in row)
+        env.state.set_outcome(round(env._progress() * clues) / (clues + 1))
+
+    def metrics(self, env: Env) -> dict[str, float]:
+        return {"solved": float(env._is_solved()), "clues_met": float(env._progress())}
+
+
+@cache
+def _lines(rows: int, columns: int) -> tuple[str, ...]:
+    across = [f"[h {r} {c}]" for r in range(rows + 1) for c in range(columns)]
+    down = [f"[v {r} {c}]" for r in range(rows) for c in range(columns + 1)]
+    return (*across, *down)
