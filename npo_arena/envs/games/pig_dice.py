@@ -1,0 +1,70 @@
+import random
+from collections.abc import Iterable
+
+from pydantic import Field
+
+from npo_arena.core.seeds import derive_seed
+from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.chance import drawing_from
+
+
+class PigDice(TextArenaGame):
+    """Roll on or bank the turn's points. The first to `winning_score` wins.
+
+    - `max_turns` counts the turns of both players, and is announced. TextArena counts each roll as a turn.
+    - A turn total that reaches `winning_score` is banked at once, so that no turn is endless.
+    - Each turn has its own rolls, which do not depend on how long the earlier turns were.
+    """
+
+    name = "PigDice"
+    engine = "PigDice:PigDiceEnv"
+    players = 2
+    information = "chance"
+
+    winning_score: int = Field(100, ge=2, le=1000)
+    max_turns: int = Field(100, ge=2, le=1000)
+
+    @property
+    def most_moves(self) -> int:
+        """Each roll that keeps the turn adds at least 2."""
+        return self.max_turns * ((self.winning_score + 1) // 2)
+
+    def rules(self) -> str:
+        return (
+            "Pig. On your turn, roll a die as often as you dare. A 2 to 6 adds to the turn total; a 1 wipes out the "
+            "turn total and ends the turn. Holding adds the turn total to your score and ends the turn. You win as "
+            f"soon as your score and turn total together reach {self.winning_score}. After {self.max_turns} turns, "
+            "counting both players', the higher score wins, and equal scores draw.\n"
+            "Write your move as [roll] or [hold]."
+        )
+
+    def position(self, env: Env, player: int) -> str:
+        game = env.state.game_state
+        scores = f"Scores: you {game['scores'][player]}, opponent {game['scores'][1 - player]}."
+        if env.state.done:
+            return scores
+        whose = "Your" if player == env.state.current_player_id else "Your opponent's"
+        return f"{scores}\n{whose} turn total: {game['turn_total']}.\nThis is turn {env.turn} of {self.max_turns}."
+
+    def moves(self, env: Env) -> Iterable[str]:
+        return "[roll]", "[hold]"
+
+    def begin(self, env: Env, seed: int) -> None:
+        super().begin(env, seed)
+        env.seed, env.turn = seed, 1
+
+    def step(self, env: Env, action: str) -> None:
+        state, game = env.state, env.state.game_state
+        mover, state.turn = state.current_player_id, env.turn  # TextArena checks its limit against this count.
+        if action == "[hold]":
+            env.step(action)
+        else:  # A named stream for each turn would make each clone dearer than the last.
+            with drawing_from(random.Random(derive_seed("roll", env.seed, env.turn, len(game["turn_rolls"])))):
+                env.step(action)
+        if state.current_player_id != mover:
+            env.turn += 1
+        elif not state.done and game["scores"][mover] + game["turn_total"] >= self.winning_score:
+            env.step("[hold]")
+
+    def metrics(self, env: Env) -> dict[str, float]:
+        return {f"points_{seat}": float(points) for seat, points in enumerate(env.state.game_state["scores"])}
