@@ -1,0 +1,56 @@
+import random
+from collections.abc import Iterable, Sequence
+
+from npo_arena.envs.bridge import Env
+from npo_arena.envs.parts.sealed_moves import SealedMoves, history, tally
+
+_FACES = dict(enumerate(["A", *map(str, range(2, 11)), "J", "Q", "K"], start=1))
+
+
+class GameOfPureStrategy(SealedMoves):
+    """Goofspiel: bid your 13 cards, unseen, for 13 prizes. The higher total of prizes wins."""
+
+    name = "GameOfPureStrategy"
+    engine = "GameOfPureStrategy:GameOfPureStrategyEnv"
+
+    @property
+    def most_moves(self) -> int:
+        return 2 * len(_FACES)
+
+    def rules(self) -> str:
+        return (
+            "Game of Pure Strategy. Each player has the cards A, 2 to 10, J, Q and K, where A is 1, J 11, Q 12 and "
+            "K 13. Prizes worth 1 to 13 come up one a round in random order. Both players bid one card without "
+            "seeing the other's bid, and both cards are spent. The higher card takes the prize and the pot. With "
+            "equal cards the prize joins the pot; a pot left after the last round goes to no one. "
+            "The higher total after 13 rounds wins.\n"
+            "Write your move as one of your cards in brackets, such as [A], [7] or [Q]."
+        )
+
+    def position(self, env: Env, player: int) -> str:
+        game = env.state.game_state
+        lines = [*history(env, player), tally("Points", game["player_scores"], player)]
+        if not env.state.done:
+            later = sorted(game["prize_deck"][game["round"] :])
+            lines += [
+                f"Your cards: {_faces(game['player_hands'][player])}",
+                f"Opponent's cards: {_faces(game['player_hands'][1 - player])}",
+                f"Later prizes, in unknown order: {' '.join(map(str, later)) or 'none'}",
+                f"Prize now: {game['current_prize']}. Pot: {game['carry_pot']}.",
+            ]
+        return "\n".join(lines)
+
+    def choices(self, env: Env, player: int) -> Sequence[str]:
+        return [f"[{_FACES[card]}]" for card in env.state.game_state["player_hands"][player]]
+
+    def heading(self, env: Env) -> str:
+        return f"Prize {env.state.game_state['current_prize']}"
+
+    def redraw_secrets(self, env: Env, player: int, draws: random.Random) -> None:
+        super().redraw_secrets(env, player, draws)
+        deck, seen = env.state.game_state["prize_deck"], env.state.game_state["round"]
+        deck[seen:] = draws.sample(deck[seen:], len(deck[seen:]))
+
+
+def _faces(cards: Iterable[int]) -> str:
+    return " ".join([_FACES[card] for card in cards])
