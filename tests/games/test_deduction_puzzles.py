@@ -11,7 +11,6 @@ import pytest
 import textarena
 
 import npo_arena as arena
-from npo_arena.envs.check import check
 from support.scripted import positions
 
 
@@ -77,16 +76,6 @@ def test_a_redrawn_mastermind_code_fits_the_pegs_so_far():
     codes = {tuple(state.redrawn(0, random.Random(n))._env.state.game_state["secret_code"]) for n in range(20)}
     assert len(codes) > 1
     assert all(pegs(code, guess) == answer for code in codes for guess, answer in feedback(state))
-
-
-def test_extreme_mastermind_takes_free_text_and_refuses_what_is_no_new_code():
-    state = play(arena.make(EXTREME).new(0), ["I try [12 12 1 2 3 4]."])
-    assert state.legal_actions() is None
-    for guess in ("[12 12 01 2 3 4]", "[1 2 3]", "[13 1 1 1 1 1]", "[0 1 1 1 1 1]", "[1,2,3,4,5,6]"):
-        with pytest.raises(arena.IllegalAction):
-            state.apply(guess)
-    assert len(feedback(state)) == 1
-    check(arena.make(EXTREME, max_turns=3), episodes=1)
 
 
 def sudoku_board(state):
@@ -302,6 +291,7 @@ def test_a_wrong_crossword_letter_costs_a_turn_and_is_remembered(answers):
 @pytest.mark.parametrize(
     ("game", "message"),
     [
+        (EXTREME, "at most 10000"),
         ("Mastermind:num_numbers=3", "at least code_length"),
         ('Countdown:numbers="random"', "needs target"),
         ('Countdown:numbers=[1,2],target="random"', "no target"),

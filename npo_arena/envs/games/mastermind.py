@@ -1,6 +1,5 @@
 import math
 import random
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -12,15 +11,12 @@ from pydantic import Field, model_validator
 from npo_arena.envs.bridge import Env, TextArenaGame
 from npo_arena.envs.game import MOST_ACTIONS
 
-_GUESS = re.compile(r"\[\d{1,2}(?: +\d{1,2})*\]", re.ASCII)
-_SAMPLED_CODES = 1000  # For random play, where the codes are too many to list.
-
 
 class Mastermind(TextArenaGame):
     """Crack a secret code. The score is 1, or else the last guess's share of the pegs, a white one counting half.
 
     - The game ends after `max_turns` guesses. TextArena allows one more.
-    - With more than 10,000 codes, as in the extreme variant, the moves are free text.
+    - More than 10,000 codes, as in the `extreme` variant, are refused.
     """
 
     name = "Mastermind"
@@ -35,9 +31,11 @@ class Mastermind(TextArenaGame):
     duplicate_numbers: bool = False
 
     @model_validator(mode="after")
-    def _a_code_exists(self) -> Self:
+    def _codes_can_be_listed(self) -> Self:
         if not self._code_count:
             raise ValueError("without duplicate_numbers, num_numbers must be at least code_length")
+        if self._code_count > MOST_ACTIONS:
+            raise ValueError(f"there would be {self._code_count} codes, and at most {MOST_ACTIONS} can be listed")
         return self
 
     @property
@@ -45,10 +43,6 @@ class Mastermind(TextArenaGame):
         if self.duplicate_numbers:
             return int(self.num_numbers**self.code_length)
         return math.perm(self.num_numbers, self.code_length)
-
-    @property
-    def free_text(self) -> bool:  # type: ignore[override]
-        return self._code_count > MOST_ACTIONS
 
     @property
     def most_moves(self) -> int:
@@ -69,19 +63,10 @@ class Mastermind(TextArenaGame):
         return "\n".join([*lines, f"Guesses left: {self.max_turns - len(history)}."])
 
     def moves(self, env: Env) -> Iterable[str]:
-        codes = _sampled_codes if self.free_text else _all_codes
-        untried = codes(self.code_length, self.num_numbers, self.duplicate_numbers).copy()
+        untried = _all_codes(self.code_length, self.num_numbers, self.duplicate_numbers).copy()
         for turn in env.state.game_state["history"]:
             untried.pop(tuple(turn["guess"]), None)
         return untried.values()
-
-    def refusal(self, env: Env, action: str) -> str | None:
-        guess = [*map(int, action[1:-1].split())] if _GUESS.fullmatch(action) else []
-        if len(guess) != self.code_length or not self._could_begin_a_code(guess):
-            return f"A guess is {self._kind_of_code()}, with spaces between them."
-        if any(turn["guess"] == guess for turn in env.state.game_state["history"]):
-            return "You have tried that code."
-        return None
 
     def at_limit(self, env: Env) -> None:
         env.state.set_outcome(env._get_percentage_completion())
@@ -131,12 +116,3 @@ def _all_codes(length: int, highest: int, repeats: bool) -> dict[tuple[int, ...]
     numbers = range(1, highest + 1)
     codes = product(numbers, repeat=length) if repeats else permutations(numbers, length)
     return {code: _spelt(code) for code in codes}
-
-
-@cache
-def _sampled_codes(length: int, highest: int, repeats: bool) -> dict[tuple[int, ...], str]:
-    numbers, draws = range(1, highest + 1), random.Random("sampled codes")
-    codes = (
-        draws.choices(numbers, k=length) if repeats else draws.sample(numbers, length) for _ in range(_SAMPLED_CODES)
-    )
-    return {tuple(code): _spelt(code) for code in codes}
