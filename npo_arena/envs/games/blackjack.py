@@ -1,0 +1,85 @@
+import random
+from collections.abc import Iterable
+
+from pydantic import Field
+
+from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.chance import Chance, drawing_from
+
+_LONGEST_HAND = 20  # Moves: 19 more aces on top of two, then a last one.
+
+
+class Blackjack(TextArenaGame):
+    """Hit or stand against a dealer. The score is the share of hands won; a tie is not a win.
+
+    - The seed fixes each hand's deal, the player's draws and the dealer's draws apart. In TextArena one more hit
+      changes every later card.
+    - Suits are not shown, as they never matter.
+    """
+
+    name = "Blackjack"
+    engine = "Blackjack:BlackjackEnv"
+    players = 1
+    information = "hidden"
+    score_range = (0.0, 1.0)
+
+    num_hands: int = Field(5, ge=1, le=1000)
+
+    @property
+    def most_moves(self) -> int:
+        return self.num_hands * _LONGEST_HAND
+
+    def rules(self) -> str:
+        return (
+            "Blackjack. J, Q and K count 10; an ace counts 11, or 1 if 11 would take the total over 21. Every card "
+            "comes from an endless deck. Hit to take a card: over 21, you lose the hand at once. When you stand, the "
+            "dealer turns up a second card and draws until reaching 17 or more, soft or hard. You win if the dealer "
+            "is over 21 or below your total. A two-card 21 is an ordinary 21. Your score is the share of hands that "
+            "you win: a tie is worth no more than a loss.\n"
+            "Write your move as [hit] or [stand]."
+        )
+
+    def position(self, env: Env, player: int) -> str:
+        game = env.state.game_state
+        results, own, dealer = game["results_summary"], game["player_hand"], game["dealer_hand"]
+        shown = _hand(env, dealer) if env.state.done else f"{dealer[0][:-1]} and a hidden card"
+        return (
+            f"Hand {game['hand_number']} of {self.num_hands}. "
+            f"Won {results['win']}, tied {results['draw']}, lost {results['lose']}.\n"
+            f"Dealer: {shown}\nYou: {_hand(env, own)}"
+        )
+
+    def moves(self, env: Env) -> Iterable[str]:
+        return "[hit]", "[stand]"
+
+    def begin(self, env: Env, seed: int) -> None:
+        super().begin(env, seed)
+        env.board_seed = seed
+
+    def step(self, env: Env, action: str) -> None:
+        game = env.state.game_state
+        hand = game["hand_number"]
+        with _cards_for(env, f"hit {len(game['player_hand'])}" if action == "[hit]" else "dealer"):
+            env.step(action)
+        if game["hand_number"] != hand:  # TextArena has dealt it from the stream of the move that ended the last.
+            with _cards_for(env, "deal"):
+                env._deal_initial_cards()
+
+    def redraw_secrets(self, env: Env, player: int, draws: random.Random) -> None:
+        if not env.state.done:
+            env.state.game_state["dealer_hand"][1] = env._draw_card()
+
+    def metrics(self, env: Env) -> dict[str, float]:
+        results = env.state.game_state["results_summary"]
+        return {"hands_won": float(results["win"]), "hands_tied": float(results["draw"])}
+
+
+def _hand(env: Env, cards: list[str]) -> str:
+    return f"{' '.join(card[:-1] for card in cards)} (total {env._hand_score(cards)})"
+
+
+def _cards_for(env: Env, purpose: str) -> drawing_from:
+    """A stream for one move. The bridge would keep it, and each clone would copy one for every move so far."""
+    cards = Chance(env.board_seed)
+    cards.stream = f"hand {env.state.game_state['hand_number']} {purpose}"
+    return drawing_from(cards)
