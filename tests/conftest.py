@@ -3,7 +3,9 @@ from huggingface_hub import constants, try_to_load_from_cache
 from hypothesis import settings
 
 from support import tiny
+from support.playthroughs import use_test_words
 
+use_test_words()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -12,6 +12,10 @@ class UsageError(ArenaError, ValueError):
     """A name, option or input is wrong."""
 
 
+class MissingData(UsageError):
+    """A game needs data that is not installed. The message gives the command that installs it."""
+
+
 class IllegalAction(ArenaError, ValueError):
     """An action is not in the legal set."""
 

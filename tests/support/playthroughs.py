@@ -1,13 +1,34 @@
 """Recorded games. To record one: `./run python tests/support/playthroughs.py GAME...`."""
 
+import atexit
+import os
 import random
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import npo_arena as arena
 from npo_arena.core.seeds import fingerprint
 
 FOLDER = Path(__file__).parents[1] / "games" / "playthroughs"
+WORDS = Path(__file__).parents[1] / "data" / "words"
+
+
+def install_words(data, lists):
+    """NLTK reads no file that another account may write, as those of a checkout can be."""
+    for folder in (data / "corpora", data / "corpora" / "words"):
+        folder.mkdir(mode=0o700)
+    for name, text in lists.items():
+        (folder / name).touch(mode=0o600)
+        (folder / name).write_text(text)
+
+
+def use_test_words():
+    """Word games then play alike on every machine, in subprocesses too. Call it before NLTK is imported."""
+    os.environ["NLTK_DATA"] = data = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, data)
+    install_words(Path(data), {file.name: file.read_text() for file in WORDS.iterdir()})
 
 
 def playthrough(name):
@@ -31,5 +52,6 @@ def recorded(name):
 
 
 if __name__ == "__main__":
+    use_test_words()
     for each in sys.argv[1:]:
         (FOLDER / f"{each}.txt").write_text(playthrough(each), encoding="utf-8")
