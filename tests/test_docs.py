@@ -1,8 +1,9 @@
 import re
-import runpy
 from pathlib import Path
 
 import pytest
+
+from support import game_list
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,5 +28,4 @@ def test_links_lead_somewhere():
 
 
 def test_the_list_of_games_is_current():
-    script = runpy.run_path(ROOT / "docs" / "game_list.py")
-    assert script["page"]() == script["PAGE"].read_text(encoding="utf-8")
+    assert game_list.page() == game_list.PAGE.read_text(encoding="utf-8")

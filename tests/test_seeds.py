@@ -39,3 +39,11 @@ def test_training_keeps_off_the_test_boards_where_there_are_others():
 def test_the_result_says_when_starts_are_shared():
     tested, trained, notes = first_views("TicTacToe", boards=4)
     assert (tested, len(notes)) == (trained, 2)
+
+
+def test_a_slow_board_is_generated_once_in_a_run(monkeypatch):
+    game, dealt = arena.make("Sokoban", max_turns=29), []
+    begin = type(game).begin
+    monkeypatch.setattr(type(game), "begin", lambda game, env, seed: (dealt.append(seed), begin(game, env, seed)))
+    arena.train(game, methods=["npo", "gepa"], agent="random", teacher=Teacher(), budget=48, boards=5)
+    assert len(dealt) == len(set(dealt)) > 48

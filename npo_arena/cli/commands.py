@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from npo_arena.cli.table import show
-from npo_arena.core.errors import GameError
+from npo_arena.core.errors import GameError, MissingData
 from npo_arena.core.text import printable
 from npo_arena.envs import registry
 
@@ -71,8 +71,9 @@ def check(
         try:
             check(game, episodes, seed)
             print(f"{game.name}: passed", flush=True)
-        except GameError as error:
-            print(printable(f"Failed: {error}"), flush=True)
+        except (GameError, MissingData) as error:
+            verdict = "Failed" if isinstance(error, GameError) else f"{game.name}: not checked"
+            print(printable(f"{verdict}. {error}"), flush=True)
             failed = True
     raise typer.Exit(int(failed))
 

@@ -14,7 +14,7 @@ from pydantic import Field
 
 from npo_arena.core.errors import GameError, IllegalAction, UsageError
 from npo_arena.core.seeds import derive_seed
-from npo_arena.envs.chance import Chance, drawing_from, redirect
+from npo_arena.envs.chance import Chance, drawing_from, import_textarena, redirect
 from npo_arena.envs.game import Game, State
 
 type Env = Any  # A raw TextArena environment; the library has no types.
@@ -192,10 +192,9 @@ _kept_start = lru_cache(maxsize=8192)(_start)
 def engine_class(engine: str) -> Any:
     folder, name = engine.split(":")
     package = f"textarena.envs.{folder}"
-    callers = random.getstate()  # rich, which TextArena imports, draws a number as it loads.
-    module = importlib.import_module(f"{package}.env")  # Late: it takes two seconds.
-    random.setstate(callers)
+    import_textarena()
+    module = importlib.import_module(f"{package}.env")
     for loaded, each in list(sys.modules.items()):
-        if loaded in ("textarena.core", "textarena.state") or loaded.startswith(f"{package}."):
+        if loaded.startswith(f"{package}."):
             redirect(each)
     return getattr(module, name)

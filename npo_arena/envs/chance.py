@@ -3,6 +3,8 @@
 import copy
 import random
 from contextvars import ContextVar
+from functools import cache
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
@@ -29,6 +31,15 @@ def redirect(module: ModuleType) -> None:
     if vars(module).get("random") is random:
         vars(module)["random"] = _Redirect()
     vars(module).setdefault("print", _print)
+
+
+@cache
+def import_textarena() -> None:
+    """Called late, as it takes two seconds."""
+    callers = random.getstate()  # rich, which TextArena imports, draws a number as it loads.
+    for name in ("textarena.core", "textarena.state"):
+        redirect(import_module(name))
+    random.setstate(callers)
 
 
 class drawing_from:

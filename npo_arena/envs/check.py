@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from npo_arena.core.errors import GameError, first_line
+from npo_arena.core.errors import GameError, MissingData, first_line
 from npo_arena.envs.game import MOST_ACTIONS, Game, State
 from npo_arena.envs.playout import random_play, view
 
@@ -38,6 +38,8 @@ def _episode(game: Game, board: int) -> Iterator["_Episode"]:
     episode = _Episode(game, board)
     try:
         yield episode
+    except MissingData:
+        raise
     except Exception as error:
         fault = str(error) if isinstance(error, GameError) else f"{type(error).__name__}: {first_line(error)}"
         raise GameError(f"{game.name}, seed {board}, after the moves {episode.moves}: {fault}") from error
@@ -138,7 +140,7 @@ class _Episode:
     def _future(self, state: State, *remark: str) -> list[object]:
         past, views = self.moves, list[object]()
         self.moves = [*past, *remark]
-        for action in islice(random_play(state, len(past)), self.game.most_moves):
+        for action in islice(random_play(state, len(past)), self.game.most_moves + 1):
             views.append(view(self.game, state))
             self.moves.append(action)
         self.moves = past

@@ -1,10 +1,9 @@
-"""Recorded games. To record one: `./run python tests/support/playthroughs.py GAME...`."""
+"""Recorded games."""
 
 import atexit
 import os
 import random
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
@@ -49,9 +48,3 @@ def playthrough(name):
 
 def recorded(name):
     return (FOLDER / f"{name}.txt").read_text(encoding="utf-8")
-
-
-if __name__ == "__main__":
-    use_test_words()
-    for each in sys.argv[1:]:
-        (FOLDER / f"{each}.txt").write_text(playthrough(each), encoding="utf-8")

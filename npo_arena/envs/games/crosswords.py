@@ -75,7 +75,7 @@ class Crosswords(TextArenaGame):
         return "\n".join([*lines, f"Turns left: {self.max_turns - env.state.turn}."])
 
     def moves(self, env: Env) -> Iterable[str]:
-        return [move for cell, wrong in env.empty_cells.items() for move in _tries(*cell, wrong)]
+        return [move for (row, column), wrong in env.empty_cells.items() for move in _tries(row, column, wrong)]
 
     def begin(self, env: Env, seed: int) -> None:
         env.word_data = _words(self.hardcore)

@@ -87,4 +87,4 @@ class MemoryGame(TextArenaGame):
         return {f"pairs_{seat}": float(pairs) for seat, pairs in env.state.game_state["score"].items()}
 
     def _cells_but(self, others: set[tuple[int, int]]) -> list[tuple[int, int]]:
-        return [cell for cell in product(range(self.grid_size), repeat=2) if cell not in others]
+        return [cell for cell in product(range(self.grid_size), range(self.grid_size)) if cell not in others]

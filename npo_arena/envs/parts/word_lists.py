@@ -2,7 +2,6 @@
 
 import builtins
 import importlib.util
-import random
 import shlex
 import sys
 from functools import cache
@@ -12,7 +11,7 @@ from typing import Any, ClassVar
 from npo_arena.core.errors import MissingData
 from npo_arena.core.seeds import derive_seed, fingerprint
 from npo_arena.envs.bridge import Env, TextArenaGame
-from npo_arena.envs.chance import redirect
+from npo_arena.envs.chance import import_textarena, redirect
 
 _DICTIONARY = "textarena.envs.utils.word_lists"
 
@@ -58,7 +57,7 @@ class WordGame(TextArenaGame):
 @cache
 def words(hardcore: bool) -> tuple[str, ...]:
     """NLTK's full list or its Basic English, sorted, without names, single letters and all that is not a-z."""
-    _import_textarena()
+    import_textarena()
     corpus = importlib.import_module("nltk.corpus").words
     try:
         listed = corpus.words("en" if hardcore else "en-basic")
@@ -107,7 +106,7 @@ def _without_nltk(name: str) -> ModuleType:
     def importing(imported: str, *rest: Any) -> Any:
         return _STAND_INS.get(imported) or builtins.__import__(imported, *rest)
 
-    _import_textarena()
+    import_textarena()
     spec = importlib.util.find_spec(name)
     if spec is None or spec.loader is None:
         raise ModuleNotFoundError(name)
@@ -116,11 +115,3 @@ def _without_nltk(name: str) -> ModuleType:
     spec.loader.exec_module(module)
     redirect(module)
     return module
-
-
-@cache
-def _import_textarena() -> None:
-    callers = random.getstate()  # rich, which TextArena imports, draws a number as it loads.
-    for name in ("textarena.core", "textarena.state"):
-        redirect(importlib.import_module(name))
-    random.setstate(callers)

@@ -1,4 +1,4 @@
-"""Write game-list.md from the games' own docstrings and options: `./run python docs/game_list.py`."""
+"""Write docs/game-list.md from the games' own docstrings and options."""
 
 import inspect
 import json
@@ -7,10 +7,10 @@ from pathlib import Path
 import npo_arena as arena
 from npo_arena.envs.playout import random_play
 
-PAGE = Path(__file__).with_name("game-list.md")
+PAGE = Path(__file__).parents[2] / "docs" / "game-list.md"
 _OPENING = """# The list of games
 
-Written by `docs/game_list.py`. Points are differences from TextArena, beyond [those of every game](games.md).
+Made from the games' docstrings. Points are differences from TextArena, beyond [those of every game](games.md).
 Figures are for the default options. `mcts` plays the games of perfect information."""
 _INFORMATION = {"perfect": "perfect information", "chance": "chance", "hidden": "hidden information"}
 
@@ -32,7 +32,3 @@ def section(game: arena.Game) -> str:
 
 def page() -> str:
     return "\n\n".join([_OPENING, *(section(arena.make(name)) for name in sorted(arena.games()))]) + "\n"
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
