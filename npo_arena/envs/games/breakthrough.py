@@ -1,0 +1,57 @@
+from collections.abc import Iterable
+from string import ascii_lowercase
+
+from pydantic import Field
+
+from npo_arena.envs.bridge import Env, TextArenaGame, mover_loses
+from npo_arena.envs.text import grid
+
+
+class Breakthrough(TextArenaGame):
+    """A race of pawns that step straight and capture diagonally. The first to reach the far rank wins.
+
+    - A player who cannot move loses. In TextArena the game stays open, with no move to make.
+    - There is no `is_open`, and so no `blind` variant: on a hidden board, the legal set would give it away.
+    """
+
+    name = "Breakthrough"
+    engine = "Breakthrough:BreakthroughEnv"
+    players = 2
+    information = "perfect"
+
+    board_size: int = Field(8, ge=5, le=16)
+
+    @property
+    def most_moves(self) -> int:
+        """Every piece comes to one rank short of its goal, and then one arrives."""
+        size = self.board_size
+        return 2 * size * ((size - 2) + (size - 3)) + 1
+
+    def rules(self) -> str:
+        return (
+            f"Breakthrough. W and B take turns to move one piece, W first. W moves up towards rank {self.board_size}, "
+            "B down towards rank 1. A piece goes one square straight ahead if that square is empty (.), or one square "
+            "diagonally ahead if an enemy piece stands there, which is captured. It cannot go diagonally to an empty "
+            "square. The first piece to reach the far rank wins. If you have no move on your turn, you lose.\n"
+            "Write your move as the two squares in brackets, each a file and a rank, with no space, as in [a2a3]."
+        )
+
+    def position(self, env: Env, player: int) -> str:
+        rows = ([cell or "." for cell in row] for row in reversed(env.state.game_state["board"]))
+        board = grid(rows, ascii_lowercase[: self.board_size], range(self.board_size, 0, -1))
+        return f"You are {'WB'[player]}.\n{board}"
+
+    def moves(self, env: Env) -> Iterable[str]:
+        board, size = env.state.game_state["board"], self.board_size
+        own, enemy, ahead = (("W", "B", 1), ("B", "W", -1))[env.state.current_player_id]
+        return (
+            f"[{ascii_lowercase[c]}{r + 1}{ascii_lowercase[to]}{r + ahead + 1}]"
+            for r, row in enumerate(board)
+            for c, piece in enumerate(row)
+            if piece == own
+            for to in (c - 1, c, c + 1)
+            if 0 <= to < size and board[r + ahead][to] == ("" if to == c else enemy)
+        )
+
+    def when_stuck(self, env: Env) -> None:
+        mover_loses(env)

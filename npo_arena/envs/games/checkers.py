@@ -1,0 +1,67 @@
+from collections.abc import Iterable
+
+from pydantic import Field
+
+from npo_arena.envs.bridge import Env, TextArenaGame, draw, mover_loses
+from npo_arena.envs.text import grid
+
+_STEPS_AND_JUMPS = [(down * far, right * far) for far in (1, 2) for down in (-1, 1) for right in (-1, 1)]
+
+
+class Checkers(TextArenaGame):
+    """Checkers with single, optional jumps. Whoever leaves the opponent without a move wins.
+
+    - A player loses by having no move on their own turn. TextArena tests the player who has just moved, and crashes
+      if that player is blocked.
+    - The game is drawn after exactly `max_turns` moves. TextArena allows one more.
+    """
+
+    name = "Checkers"
+    engine = "Checkers:CheckersEnv"
+    players = 2
+    information = "perfect"
+
+    max_turns: int = Field(100, ge=1, le=10_000)
+
+    @property
+    def most_moves(self) -> int:
+        return self.max_turns
+
+    def rules(self) -> str:
+        return (
+            "Checkers. Red (r) and Black (b) take turns to move one piece, Red first. Red moves up towards row 0, "
+            "Black down towards row 7. A piece steps diagonally forward to an empty square (.), or jumps diagonally "
+            "forward over an adjacent enemy piece to the empty square beyond, capturing it. Jumps are optional, and "
+            "one jump ends your turn. On the far row a piece becomes a king (R or B), which may also step and jump "
+            "backward. If you have no piece or no move on your turn, you lose; this is also tested after the last "
+            f"move. Otherwise the game is drawn after {self.max_turns} moves, counting both sides', even if one side "
+            "has more pieces.\n"
+            "Write your move as [row column row column]: from, then to, as in [5 0 4 1]."
+        )
+
+    def position(self, env: Env, player: int) -> str:
+        board = grid(env.state.game_state["board"], range(8), range(8))
+        return f"You are {('Red', 'Black')[player]}.\n{board}\nMoves left: {self.max_turns - env.state.turn}."
+
+    def moves(self, env: Env) -> Iterable[str]:
+        mover = env.state.current_player_id
+        own = ("rR", "bB")[mover]
+        return (
+            f"[{r} {c} {r + down} {c + right}]"
+            for r, row in enumerate(env.state.game_state["board"])
+            for c, piece in enumerate(row)
+            if piece in own
+            for down, right in _STEPS_AND_JUMPS
+            if env._is_valid_move(mover, r, c, r + down, c + right)
+        )
+
+    def step(self, env: Env, action: str) -> None:
+        """TextArena's step without its faulty test for the end, which `when_stuck` and `at_limit` replace."""
+        env._execute_player_move(action)
+        env.state.step()
+
+    def when_stuck(self, env: Env) -> None:
+        mover_loses(env)
+
+    def at_limit(self, env: Env) -> None:
+        draw(env)
