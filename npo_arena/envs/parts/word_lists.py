@@ -29,6 +29,11 @@ _STAND_INS = {
 }
 
 
+@cache
+def _words_fingerprint() -> str:
+    return fingerprint(words(False), words(True))[:16]
+
+
 class WordGame(TextArenaGame):
     """A player seeks a secret word from NLTK's lists."""
 
@@ -74,11 +79,6 @@ def is_word(word: str) -> bool:
 @cache
 def _listed_words() -> frozenset[str]:
     return frozenset(words(False) + words(True))
-
-
-@cache
-def _words_fingerprint() -> str:
-    return fingerprint(words(False), words(True))[:16]
 
 
 @cache
