@@ -165,8 +165,9 @@ class TextArenaState(State):
 
     def _drop_messages(self) -> None:
         """TextArena's messages are never shown, and would make each clone dearer than the last."""
-        self._env.state.logs.clear()
-        for messages in self._env.state.observations.values():
+        state = self._env.state
+        state.logs.clear()
+        for messages in state.observations.values():
             messages.clear()
 
 

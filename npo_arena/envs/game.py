@@ -64,9 +64,9 @@ class State(ABC):
 
     def apply(self, action: str) -> None:
         """In a free-text game the last bracketed part of the text counts."""
-        if self.player is None:
+        if not (legal := self.known_actions()):
             raise IllegalAction(f"{action!r} cannot be played: the game is over.")
-        if (legal := self.legal_actions()) is None:
+        if self.free_text:
             if not (action := last_bracketed(action)):
                 raise IllegalAction("The reply holds no move in square brackets.")
         elif action not in legal:

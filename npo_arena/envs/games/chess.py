@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from itertools import takewhile
 
 from pydantic import Field
 
@@ -6,6 +7,7 @@ from npo_arena.envs.bridge import Env, TextArenaGame, draw
 from npo_arena.envs.text import grid
 
 _QUIET_LIMIT = 150  # The 75-move rule, in single moves.
+_EMPTY_SQUARES = {ord(str(run)): "." * run for run in range(1, 9)}
 
 
 class Chess(TextArenaGame):
@@ -37,13 +39,13 @@ class Chess(TextArenaGame):
 
     def position(self, env: Env, player: int) -> str:
         board = env.state.game_state["board"]
-        _, _, castling, en_passant, *_ = board.fen().split()
+        pieces, _, castling, en_passant, *_ = board.fen().split()
         lines = [
             f"You are {('White', 'Black')[player]}.",
-            grid(map(str.split, str(board).splitlines()), "abcdefgh", "87654321"),
+            grid(pieces.translate(_EMPTY_SQUARES).split("/"), "abcdefgh", "87654321"),
             f"Castling rights: {castling}. En passant: {en_passant}. Moves left: {self.max_turns - board.ply()}.",
         ]
-        if repeats := sum(board.is_repetition(count) for count in range(2, 5)):
+        if repeats := sum(takewhile(bool, map(board.is_repetition, range(2, 5)))):
             lines.append(f"This position has occurred {repeats + 1} times.")
         if board.halfmove_clock and _QUIET_LIMIT - board.halfmove_clock < self.max_turns - board.ply():
             lines.append(f"Moves since the last capture or pawn move: {board.halfmove_clock} of {_QUIET_LIMIT}.")

@@ -37,4 +37,4 @@ class ConnectFour(TextArenaGame):
 
     def moves(self, env: Env) -> Iterable[str]:
         top_row = env.state.game_state["board"][0]
-        return (f"[col {column}]" for column, cell in enumerate(top_row) if cell == ".")
+        return [f"[col {column}]" for column, cell in enumerate(top_row) if cell == "."]

@@ -1,14 +1,13 @@
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
-from itertools import count, product
+from itertools import count
 
 from pydantic import Field
 
 from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.bridge import Env
 from npo_arena.envs.parts.puzzles import Puzzle
-from npo_arena.envs.text import grid
+from npo_arena.envs.text import cell_actions, grid
 
 
 class LightsOut(Puzzle):
@@ -43,7 +42,7 @@ class LightsOut(Puzzle):
         return f"{board}\nLights on at the start: {env._initial_on}. {self.moves_left(env)}"
 
     def moves(self, env: Env) -> Iterable[str]:
-        return _presses(self.size)
+        return cell_actions(self.size, self.size)
 
     def progress(self, env: Env) -> float:
         return max(0.0, float(env._get_percentage_completion()))
@@ -53,8 +52,3 @@ class LightsOut(Puzzle):
             with suppress(ZeroDivisionError):  # The scramble's presses cancelled out.
                 super().begin(env, derive_seed("deal", seed, deal) if deal else seed)
                 return
-
-
-@cache
-def _presses(size: int) -> tuple[str, ...]:
-    return tuple(f"[{row} {column}]" for row, column in product(range(size), repeat=2))

@@ -1,6 +1,7 @@
 import random
 from collections.abc import Iterable
-from itertools import product
+from itertools import batched, chain, compress, product
+from operator import not_
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -8,9 +9,10 @@ from pydantic import Field, model_validator
 from npo_arena.core.errors import UsageError
 from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.bridge import Env, TextArenaGame
-from npo_arena.envs.text import grid
+from npo_arena.envs.text import cell_actions, grid
 
 _MINE = -1
+_SIGNS = {_MINE: "*", **{count: str(count) for count in range(9)}}
 _MOST_DEALS = 1000
 
 
@@ -52,16 +54,12 @@ class Minesweeper(TextArenaGame):
         )
 
     def position(self, env: Env, player: int) -> str:
-        def cell(row: int, column: int) -> object:
-            if not env.revealed[row][column]:
-                return "."
-            return "*" if env.grid[row][column] == _MINE else env.grid[row][column]
-
-        rows, columns = range(self.rows), range(self.cols)
-        return grid(([cell(row, column) for column in columns] for row in rows), columns, rows)
+        cells = zip(chain(*env.grid), chain(*env.revealed), strict=True)
+        signs = [_SIGNS[count] if is_open else "." for count, is_open in cells]
+        return grid(batched(signs, self.cols), range(self.cols), range(self.rows))
 
     def moves(self, env: Env) -> Iterable[str]:
-        return (f"[{r} {c}]" for r, row in enumerate(env.revealed) for c, is_open in enumerate(row) if not is_open)
+        return compress(cell_actions(self.rows, self.cols), map(not_, chain(*env.revealed)))
 
     def begin(self, env: Env, seed: int) -> None:
         """TextArena lays the mines at the first click, so the seed makes that click for every agent."""

@@ -28,7 +28,7 @@ class Nim(TextArenaGame):
         )
 
     def position(self, env: Env, player: int) -> str:
-        return "\n".join(f"Pile {pile}: {size}" for pile, size in enumerate(env.state.game_state["piles"]))
+        return "\n".join([f"Pile {pile}: {size}" for pile, size in enumerate(env.state.game_state["piles"])])
 
     def moves(self, env: Env) -> Iterable[str]:
         piles = env.state.game_state["piles"]

@@ -48,8 +48,9 @@ class Set(TextArenaGame):
         _deal_until_a_set_shows(env)
 
     def step(self, env: Env, action: str) -> None:
+        before = env.state.game_state["score"]
         done, _ = env.step(action)
-        if not done:
+        if not done and env.state.game_state["score"] > before:
             _deal_until_a_set_shows(env)
 
     def redraw_secrets(self, env: Env, player: int, draws: random.Random) -> None:

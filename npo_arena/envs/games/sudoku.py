@@ -1,5 +1,5 @@
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from pydantic import Field
 
@@ -9,7 +9,9 @@ type _Board = list[list[int]]  # 0 is an empty cell.
 type _Blank = tuple[int, int, int]  # The numbers of a cell's row, column and box among the 27 units.
 
 _DIGITS = range(1, 10)
-_ROW = "{} {} {} | {} {} {} | {} {} {}"
+_ROW = "%s %s %s | %s %s %s | %s %s %s"
+_BANDS = ("\n".join(f"{row}: {_ROW}" for row in range(first, first + 3)) for first in (1, 4, 7))
+_BOARD = f"   {_ROW % (*_DIGITS,)}\n" + "\n   ------+-------+------\n".join(_BANDS)
 
 
 class Sudoku(TextArenaGame):
@@ -45,12 +47,7 @@ class Sudoku(TextArenaGame):
         )
 
     def position(self, env: Env, player: int) -> str:
-        lines = [f"   {_ROW.format(*_DIGITS)}"]
-        for number, row in enumerate(env.state.game_state["board"], start=1):
-            if number in (4, 7):
-                lines.append("   ------+-------+------")
-            lines.append(f"{number}: {_ROW.format(*row).replace('0', '.')}")
-        return "\n".join(lines)
+        return (_BOARD % (*chain(*env.state.game_state["board"]),)).replace("0", ".")
 
     def moves(self, env: Env) -> Iterable[str]:
         blanks, used = _survey(env.state.game_state["board"])
