@@ -31,3 +31,9 @@ def test_it_moves_legally_in_the_papers_games(agent, think):
     for decision, choice in zip(batch, arena.load_agent(agent.name, think=think).act(batch), strict=True):
         assert choice.action in decision.legal_actions
         assert bool(choice.sampled.reasoning_ids) == bool(think)
+
+
+def test_core22_observations_leave_room_to_reason_in_2000_tokens(agent):
+    for game in arena.games("core22"):
+        longest = max((decision.observation for seed in range(3) for decision in decisions(game, seed)), key=len)
+        assert len(agent.model.chat.prompt("Play to win.", longest, thinking=True)) < 1000, game

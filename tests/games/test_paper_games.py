@@ -63,15 +63,16 @@ def test_2048_starts_on_textarenas_own_board():
 
 
 def test_2048_lists_exactly_the_moves_that_change_the_board():
-    def slides(line):
-        return any(b != "." and a in (".", b) for a, b in zip(line, line[1:], strict=False))  # noqa: RUF007
+    env, ways = textarena.make("2048-v0-raw"), ("[Up]", "[Down]", "[Left]", "[Right]")
+
+    def accepted(state, action):
+        env.reset(num_players=1)
+        env.state.game_state["board"] = [[*map(int, line.replace(".", "0").split())] for line in board(state)[:4]]
+        env.step(action)
+        return not env.state.error_count
 
     for state in positions("2048", 1):
-        rows = [line.split() for line in board(state)[:4]]
-        columns = list(zip(*rows, strict=True))
-        ways = {"[Up]": (columns, 1), "[Down]": (columns, -1), "[Left]": (rows, 1), "[Right]": (rows, -1)}
-        expected = [action for action, (lines, way) in ways.items() if any(slides(line[::way]) for line in lines)]
-        assert list(state.legal_actions()) == expected
+        assert list(state.legal_actions()) == [action for action in ways if accepted(state, action)]
 
 
 def test_2048_scores_one_only_for_a_win():

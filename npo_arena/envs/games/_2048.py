@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from itertools import pairwise
 
 from pydantic import Field, field_validator
 
@@ -49,10 +50,10 @@ class Game2048(TextArenaGame):
 
     def moves(self, env: Env) -> Iterable[str]:
         rows = env.state.game_state["board"]
-        columns = [list(column) for column in zip(*rows, strict=True)]
+        columns = [*zip(*rows, strict=True)]
         slides = (("[Up]", columns, 1), ("[Down]", columns, -1), ("[Left]", rows, 1), ("[Right]", rows, -1))
         for action, lines, way in slides:
-            if any(env._compress_and_merge(line[::way])[0] != line[::way] for line in lines):
+            if any(tile and ahead in (0, tile) for line in lines for ahead, tile in pairwise(line[::way])):
                 yield action
 
     def step(self, env: Env, action: str) -> None:

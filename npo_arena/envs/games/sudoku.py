@@ -1,4 +1,5 @@
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import chain, islice
 
 from pydantic import Field
@@ -52,8 +53,7 @@ class Sudoku(TextArenaGame):
     def moves(self, env: Env) -> Iterable[str]:
         blanks, used = _survey(env.state.game_state["board"])
         for row, column, box in blanks:
-            taken = used[row] | used[column] | used[box]
-            yield from [f"[{row + 1} {column - 8} {digit}]" for digit in _DIGITS if not taken >> digit & 1]
+            yield from _actions(row + 1, column - 8, used[row] | used[column] | used[box])
 
     def begin(self, env: Env, seed: int) -> None:
         env._count_solutions = _note_two_solutions  # The same boards; TextArena's search takes seconds on few clues.
@@ -68,6 +68,11 @@ class Sudoku(TextArenaGame):
 
     def metrics(self, env: Env) -> dict[str, float]:
         return {"solved": float(env.state.game_state["completed"])}
+
+
+@cache
+def _actions(row: int, column: int, taken: int) -> tuple[str, ...]:
+    return tuple(f"[{row} {column} {digit}]" for digit in _DIGITS if not taken >> digit & 1)
 
 
 def _survey(board: _Board) -> tuple[list[_Blank], list[int]]:

@@ -1,7 +1,11 @@
 from collections.abc import Iterable
+from itertools import chain, compress
+from operator import not_
 
 from npo_arena.envs.bridge import Env, TextArenaGame
-from npo_arena.envs.text import grid
+
+_POSITION = "You are %s." + "\n%s %s %s" * 3
+_ACTIONS = [f"[{cell}]" for cell in range(9)]
 
 
 class TicTacToe(TextArenaGame):
@@ -24,10 +28,8 @@ class TicTacToe(TextArenaGame):
         )
 
     def position(self, env: Env, player: int) -> str:
-        rows = enumerate(env.state.game_state["board"])
-        board = grid([mark or 3 * r + c for c, mark in enumerate(row)] for r, row in rows)
-        return f"You are {'OX'[player]}.\n{board}"
+        cells = [mark or cell for cell, mark in enumerate(chain(*env.state.game_state["board"]))]
+        return _POSITION % ("OX"[player], *cells)
 
     def moves(self, env: Env) -> Iterable[str]:
-        board = env.state.game_state["board"]
-        return (f"[{cell}]" for cell in range(9) if not board[cell // 3][cell % 3])
+        return compress(_ACTIONS, map(not_, chain(*env.state.game_state["board"])))
