@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from npo_arena.adapters.registration import register as _register
-from npo_arena.core.errors import ArenaError, GameError, IllegalAction, ModelError, StoreError, UsageError
+from npo_arena.core.errors import ArenaError, GameError, IllegalAction, MissingData, ModelError, StoreError, UsageError
 from npo_arena.core.records import Choice, Decision
 from npo_arena.envs.bridge import TextArenaGame
 from npo_arena.envs.check import check
@@ -35,6 +35,7 @@ __all__ = [
     "Game",
     "GameError",
     "IllegalAction",
+    "MissingData",
     "ModelError",
     "State",
     "StoreError",

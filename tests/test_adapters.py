@@ -86,3 +86,12 @@ def test_a_game_that_the_opponent_ends_at_once_still_pays():
     env = make("Nim", piles=[1], seat=1)
     assert env.reset(seed=0)[1]["legal_actions"] == ()
     assert env.step("")[1:3] == (-1, True)
+
+
+@pytest.mark.parametrize("name", ["Mastermind", "KuhnPoker", "Stratego"])
+def test_a_reset_after_some_moves_equals_a_new_environments(name):
+    used = make(name)
+    for seed in (*[1234] * 6, 0):
+        _, info = start = used.reset(seed=seed)
+        assert start == make(name).reset(seed=seed)
+        used.step(info["legal_actions"][0])

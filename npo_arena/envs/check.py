@@ -61,6 +61,8 @@ class _Episode:
         with redirect_stdout(io.StringIO()) as printed:
             views, scores = self._play()
             self._replay(views, scores)
+            if self.game.information == "perfect":
+                self._try_another_seed(views)
         _require(_global_random() == before, "It uses the global random stream. Use random.Random(seed).")
         _require(not printed.getvalue(), "It prints, which would spoil JSON output.")
 
@@ -104,6 +106,14 @@ class _Episode:
             state = state.clone() if len(self.moves) == len(moves) // 2 else state
             state.apply(action)
         _require(state.scores() == scores, "The same seed and moves gave other scores: chance is unseeded.")
+
+    def _try_another_seed(self, views: list[object]) -> None:
+        state = self.game.new(self.seed + 1)
+        if view(self.game, state) == views[0]:
+            for action, expected in zip(self.moves, views[1:], strict=True):
+                state.apply(action)
+                fault = f'Seed {self.seed + 1} looks the same but plays otherwise, so information is not "perfect".'
+                _require(view(self.game, state) == expected, fault)
 
     def _check_turn(self, state: State) -> None:
         actions = state.known_actions()

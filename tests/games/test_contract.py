@@ -39,6 +39,16 @@ print([name for name in arena.games() if playthrough(name) != recorded(name)], r
     assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).strip() == "[] True"
 
 
+@pytest.mark.parametrize("name", ["2048", "Blackjack", "LiarsDice"])
+def test_games_in_step_touch_neither_each_other_nor_the_callers_random(name):
+    alone = [[state.observe(0) for state in positions(name, seed)] for seed in (1, 2)]
+    random.seed(7)
+    own = random.Random(7)
+    for turn, states in enumerate(zip(positions(name, 1), positions(name, 2), strict=False)):
+        assert random.random() == own.random()
+        assert [state.observe(0) for state in states] == [game[turn] for game in alone]
+
+
 @every_game
 def test_an_illegal_move_gives_its_reason_and_changes_nothing(name):
     state = arena.make(name).new(0)
