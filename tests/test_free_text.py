@@ -8,7 +8,7 @@ from npo_arena.decoding.chat import ChatFormat
 from npo_arena.decoding.reply import Decoding, TrieDecoder
 from npo_arena.trainers import gradient
 from support import reference, tiny
-from support.scripted import FreeDial, TokenModel
+from support.scripted import FreeDial, Teacher, TokenModel
 
 FREE = arena.Decision("Play.", "Name a word.", None, seed=0)
 
@@ -46,3 +46,17 @@ def test_grpo_trains_on_free_text_and_forfeits_are_counted(tiny_model):
     assert 0 < len(unclosed) < 12
     assert unclosed == [-1] * results.rows[0].illegal
     assert not next(event for event in arena.events(results.folder) if event["kind"] == "group")["equal_rewards"]
+
+
+def test_the_teacher_is_told_that_a_move_can_be_illegal_and_why_one_was():
+    arena.train(
+        "Nim",
+        methods="npo",
+        agent=lambda text: "[pass]",
+        opponent="random",
+        teacher=(teacher := Teacher()),
+        budget=48,
+        boards=1,
+    )
+    assert "always legal" not in teacher.requests[0]
+    assert "'[pass]' is not a legal action" in teacher.requests[0]

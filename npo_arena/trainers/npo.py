@@ -55,9 +55,11 @@ def _request(name: str, window: Sequence[_Round], rules: str, batches: list[list
     for played, traces in zip(window, batches, strict=True):
         parts.append(f"# Instruction {played.number} (mean score {played.mean:.3g})\n{played.prompts[name]}")
         parts += [f"## Episode with score {trace.score:.3g}\n{trace.text}" for trace in traces]
+    constrained = all(trace.constrained for traces in batches for trace in traces)
+    legality = "The player's moves are always legal" if constrained else "An illegal move forfeits the game"
     parts.append(
         f"# Your task\nRevise instruction {window[-1].number} so that the player scores higher in new games. "
-        "Learn from what went well and badly above. The player's moves are always legal, so give advice on how to "
+        f"Learn from what went well and badly above. {legality}, so give advice on how to "
         "play. Write only the new instruction, between two lines of three backticks (```)."
     )
     return "\n\n".join(parts)

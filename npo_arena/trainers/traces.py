@@ -12,6 +12,7 @@ from npo_arena.core.text import shared_opening
 class Trace(NamedTuple):
     text: str
     score: float
+    constrained: bool  # Whether the player could only make legal moves.
 
 
 type Render = Callable[[str, list[list[Trace]]], str]
@@ -56,7 +57,8 @@ def _trace(episode: Episode, rules: str, most_turns: int | None) -> Trace:
         first = most_turns // 2
         lines[first : first - most_turns] = [f"({len(lines) - most_turns} turns left out)"]
     ending = episode.outcome.ending.removeprefix(rules)
-    return Trace("\n".join([*lines, f"Final position:\n{ending}"]), episode.score)
+    constrained = all(turn.choice.constrained for turn in episode.turns if turn.by_learner)
+    return Trace("\n".join([*lines, f"Final position:\n{ending}"]), episode.score, constrained)
 
 
 def _turn(turn: Turn, rules: str) -> str:
