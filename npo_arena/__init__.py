@@ -14,12 +14,24 @@ from npo_arena.envs.registry import games, make
 if TYPE_CHECKING:
     from npo_arena.adapters.aec import aec_env
     from npo_arena.agents.loading import load_agent
+    from npo_arena.agents.policy import Policy
     from npo_arena.analysis.export import episodes, events
+    from npo_arena.experiment.run import Run
     from npo_arena.study.bench import bench
+    from npo_arena.study.estimate import estimate
     from npo_arena.study.train import train
+    from npo_arena.study.transfer import transfer
+    from npo_arena.trainers.base import Trainer
+    from npo_arena.trainers.revision import rewrite
 
 # Imported on first use, so that a program that only plays games starts quickly.
 _LATE = {
+    "Run": "experiment.run",
+    "estimate": "study.estimate",
+    "transfer": "study.transfer",
+    "Policy": "agents.policy",
+    "Trainer": "trainers.base",
+    "rewrite": "trainers.revision",
     "aec_env": "adapters.aec",
     "bench": "study.bench",
     "episodes": "analysis.export",
@@ -37,19 +49,25 @@ __all__ = [
     "IllegalAction",
     "MissingData",
     "ModelError",
+    "Policy",
+    "Run",
     "State",
     "StoreError",
     "TextArenaGame",
+    "Trainer",
     "UsageError",
     "aec_env",
     "bench",
     "check",
     "episodes",
+    "estimate",
     "events",
     "games",
     "load_agent",
     "make",
+    "rewrite",
     "train",
+    "transfer",
 ]
 
 _register()

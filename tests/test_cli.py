@@ -85,7 +85,7 @@ def test_a_preset_saved_on_windows_gives_the_same_run(run, tiny_model):
         ("bench Nim --agent random --mode locl", "'local'"),
         ("bench Nim --agent random --temperature nan", "temperature"),
         ("train --preset quik", "Did you mean 'quick'?"),
-        ("train --preset quick --method gpro", "Did you mean 'grpo'?"),
+        ("train --preset quick --method grop", "Did you mean 'grpo'?"),
         ("train Nim", "--agent"),
         ("train Nim --agent random --method grpo", "no weights"),
         ("games --suite paper", "Did you mean 'paper6'?"),

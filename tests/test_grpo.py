@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from peft import PeftModel
 
 import npo_arena as arena
 from npo_arena.models.lora import Adapter
@@ -84,6 +85,35 @@ def test_an_advantage_compares_a_seat_with_itself(scores, expected):
         SimpleNamespace(score=score, start=SimpleNamespace(seat=place % 2)) for place, score in enumerate(scores)
     ]
     assert advantages(episodes) == pytest.approx(expected)
+
+
+def test_the_kl_term_has_the_gradient_of_its_formula_and_no_more(tiny_model):
+    agent, plain = (
+        adapted(tiny_model, think=0, mode="global"),
+        arena.load_agent(tiny_model, think=0, mode="global", temperature=0.6),
+    )
+    turns = played(agent)[:1]
+    (decision, choice), replies = turns[0], gradient.replies(agent.decoder, turns, 1.0)
+    gradient.accumulate(agent.decoder, replies, 0.2, 1024)
+    of_the_log_prob = -taken_gradient(agent)
+    replies = gradient.anchored(plain.decoder, gradient.replies(agent.decoder, turns, 0.0, 0.5), 1024)
+    gradient.accumulate(agent.decoder, replies, 0.2, 1024)
+    ratio = plain.distribution([decision])[0][choice.action] / choice.probability
+    assert abs(ratio - 1) > 0.05
+    torch.testing.assert_close(taken_gradient(agent), 0.5 * (1 - ratio) * of_the_log_prob, atol=1e-4, rtol=1e-3)
+
+
+def test_peft_alone_loads_the_adapter(tiny_model):
+    results = arena.train(
+        "Nim", methods="grpo", agent=tiny_model, budget=16, boards=1, think=0, grpo={"learning_rate": 0.02, "kl": 0.1}
+    )
+    folder, decision = results.folder / "Nim" / "grpo", decisions("Nim")[0]
+    agent = arena.load_agent(folder)
+    expected = reference.distributions(
+        PeftModel.from_pretrained(tiny.network(), folder), tiny.tokenizer(), replace(decision, prompt=agent.prompt)
+    )
+    assert agent.distribution([decision])[0] == pytest.approx(expected["local"], abs=1e-4)
+    assert replace(agent, adapter=None).distribution([decision])[0] != pytest.approx(expected["local"], abs=1e-2)
 
 
 def test_it_learns_and_its_folder_plays_as_the_table_says(tiny_model):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from npo_arena.analysis.paired import Interval, paired_interval
+from npo_arena.analysis.ledger import Cost, cost
+from npo_arena.analysis.paired import Interval, repeated_interval
 from npo_arena.core.records import ILLEGAL, OPPONENT_ILLEGAL
 from npo_arena.store.records import Log, Store
 
@@ -20,7 +21,7 @@ class Result:
     gain: float  # Over the game's first row, on the same boards.
     low: float
     high: float
-    spent: int  # Training and validation episodes.
+    spent: int  # Training and validation episodes; with repeats, the most of any.
     verdict: str
     illegal: int  # Test episodes that it forfeited by an illegal move.
 
@@ -30,26 +31,39 @@ class Results:
     rows: tuple[Result, ...]
     notes: tuple[str, ...]
     folder: Path
+    costs: tuple[Cost, ...]  # One for each training.
 
 
 def results(store: Store) -> Results:
-    rows, notes = [], []
+    rows, notes, costs = [], [], []
+    names = store.settings["names"]
     for game, settings in store.settings["games"].items():
         worst, best = settings["score_range"]
-        logs = [store.log(game, name) for name in store.settings["names"]]
-        baseline = logs[0].test_scores()
-        for log in logs:
-            scores = log.test_scores()
-            if log is logs[0]:
-                interval, verdict = Interval(0.0, 0.0, 0.0), "baseline"
-            else:
-                interval = paired_interval([scores[board] - baseline[board] for board in baseline], best - worst)
-                verdict = "better" if interval.low > 0 else "worse" if interval.high < 0 else "no detectable gain"
-            spent = len(log.numbers(is_test=False))
-            mean, illegal = fmean(scores.values()), log.count(ILLEGAL, is_test=True)
-            rows.append(Result(game, log.name, len(scores), mean, *interval, spent, verdict, illegal))
-            notes += [f"{game}, {log.name}: {note}" for note in _notes(log)]
-    return Results(tuple(rows), tuple(notes), store.folder)
+        baseline = store.log(game, names[0])
+        for name in names:
+            rows += [
+                _result(store.repeats(game, name, point), baseline, best - worst)
+                for point in (*store.points(name), None)
+            ]
+            for log in store.repeats(game, name):
+                notes += [f"{game}, {log.name}: {note}" for note in _notes(log)]
+                costs += [cost(log)] if name in store.settings.get("methods", ()) else []
+    if store.settings.get("pairing") == "rollout":
+        notes.append("Paired by rollout: a GRPO group, and GEPA's parent and child, span different boards.")
+    return Results(tuple(rows), tuple(notes), store.folder, tuple(costs))
+
+
+def _result(repeats: list[Log], baseline: Log, widest: float) -> Result:
+    base, scores = baseline.test_scores(), [log.test_scores() for log in repeats]
+    if repeats == [baseline]:
+        interval, verdict = Interval(0.0, 0.0, 0.0), "baseline"
+    else:
+        interval = repeated_interval([[each[board] - base[board] for board in base] for each in scores], widest)
+        verdict = "better" if interval.low > 0 else "worse" if interval.high < 0 else "no detectable gain"
+    mean = fmean(score for each in scores for score in each.values())
+    spent = max((log.event("point", 0) or {"spent": len(log.numbers(is_test=False))})["spent"] for log in repeats)
+    illegal = sum(log.count(ILLEGAL, is_test=True) for log in repeats)
+    return Result(baseline.game, repeats[0].name, len(base), mean, *interval, spent, verdict, illegal)
 
 
 def _notes(log: Log) -> Iterator[str]:

@@ -1,11 +1,11 @@
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from npo_arena.cli.table import show
+from npo_arena.cli.table import show, show_estimates
 from npo_arena.core.errors import GameError, MissingData
 from npo_arena.core.text import printable
 from npo_arena.envs import registry
@@ -115,8 +115,10 @@ def bench(
 @app.command()
 def train(
     games: Annotated[list[str] | None, Argument(metavar="[GAME...]", help=_GAMES)] = None,
-    preset: Annotated[str | None, Option(help="quick or FILE.toml. Options override it.")] = None,
-    method: Annotated[list[str] | None, Option(help="npo, gepa or grpo; repeatable. [default: all]")] = None,
+    preset: Annotated[str | None, Option(help="quick, paper or FILE.toml. Options override it.")] = None,
+    method: Annotated[
+        list[str] | None, Option(help="npo, gepa, grpo, opro or FILE.py; repeatable. [default: the first three]")
+    ] = None,
     agent: Annotated[str | None, Option(help="The student: hf:NAME.")] = None,
     teacher: Annotated[str | None, Option(help="hf:NAME or openai:NAME[@URL]. [default: the student]")] = None,
     teacher_context: Annotated[int | None, Option(help="Tokens for the teacher's request and reply.")] = None,
@@ -125,37 +127,66 @@ def train(
     prompt: Prompt = None,
     opponent_prompt: OpponentPrompt = None,
     budget: Annotated[int | None, Option(help="Episodes for each method, with validation. [default: 408]")] = None,
+    pairing: Annotated[str | None, Option(help="board, or the paper's rollout. [default: board]")] = None,
+    repeats: Annotated[int | None, Option(help="Trainings of each method, with other seeds. [default: 1]")] = None,
+    curve: Annotated[list[int] | None, Option(help="Also test after this many episodes; repeatable.")] = None,
     boards: Boards = None,
     think: Think = None,
     mode: Mode = None,
     temperature: Temperature = None,
     seed: Seed = None,
     out: Out = None,
+    settings: Annotated[list[str] | None, Option("--set", help="A line of a preset, as in grpo.kl=0.04.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print episodes and estimated tokens; load no model.")] = False,
     as_json: Json = False,
 ) -> None:
     """Train a student by each method, and compare each with the untrained student."""
+    from npo_arena.study.estimate import estimate
+    from npo_arena.study.settings import assignments, given
     from npo_arena.study.train import train
 
-    results = train(
-        games or None,
-        preset=preset,
-        methods=method or None,
-        agent=agent,
-        teacher=teacher,
-        teacher_context=teacher_context,
-        teacher_tokens=teacher_tokens,
-        opponent=opponent,
-        prompt=prompt,
-        opponent_prompt=opponent_prompt,
-        budget=budget,
-        boards=boards,
-        think=think,
-        mode=mode,
-        temperature=temperature,
-        seed=seed,
-        out=out,
-    )
-    show(results, as_json)
+    options: dict[str, Any] = {
+        "games": games or None,
+        "preset": preset,
+        "methods": method or None,
+        "agent": agent,
+        "teacher": teacher,
+        "teacher_context": teacher_context,
+        "teacher_tokens": teacher_tokens,
+        "opponent": opponent,
+        "prompt": prompt,
+        "opponent_prompt": opponent_prompt,
+        "budget": budget,
+        "pairing": pairing,
+        "repeats": repeats,
+        "curve": curve or None,
+        "boards": boards,
+        "think": think,
+        "mode": mode,
+        "temperature": temperature,
+        "seed": seed,
+    }
+    options = assignments(settings or ()) | given(options)
+    if dry_run:
+        show_estimates(estimate(**options), as_json)
+    else:
+        show(train(**options | given({"out": out})), as_json)
+
+
+@app.command()
+def transfer(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A trained prompt's folder: RUN/GAME/METHOD.")],
+    agent: Annotated[list[str], Option(help="A student, hf:NAME; repeatable.")],
+    game: Annotated[list[str] | None, Option(help="Repeatable. [default: the game of the training]")] = None,
+    opponent: Annotated[str, Option(help="Faced by every student.")] = "random",
+    boards: Annotated[int | None, Option(help="Test boards. [default: the run's]")] = None,
+    think: Annotated[int | None, Option(help="The most reasoning tokens. [default: the run's]")] = None,
+) -> None:
+    """Try a trained prompt on other students, each against its own untrained score."""
+    from npo_arena.study.transfer import transfer
+
+    for results in transfer(folder, agent, games=game, opponent=opponent, boards=boards, think=think):
+        show(results, as_json=False)
 
 
 @app.command()

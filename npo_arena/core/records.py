@@ -7,6 +7,7 @@ from typing import Literal, Protocol, Self
 from npo_arena.core.errors import UsageError
 
 type Split = Literal["train", "validation", "test"]
+type Pairing = Literal["board", "rollout"]
 type Mode = Literal["local", "global"]
 type Prompts = Mapping[str, str]
 

@@ -8,10 +8,10 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
+from npo_arena.core import plugins
 from npo_arena.core.errors import UsageError, unknown
 from npo_arena.envs import games as built_in
 from npo_arena.envs.game import Game
-from npo_arena.envs.plugins import from_entry_point, from_file, game_in
 
 ENTRY_POINTS = "npo_arena.games"
 _PAPER6 = ["2048", "Minesweeper", "Set", "Chess", "ConnectFour", "Crusade"]
@@ -59,13 +59,19 @@ def built_in_games() -> list[type[Game]]:
 
 def _game_class(name: str) -> type[Game]:
     if name.lower().endswith(".py"):
-        return from_file(Path(name).expanduser())
+        return _seated(plugins.in_file(Path(name).expanduser(), Game))
     if _key(name) in _modules():
         return _built_in(_key(name))
     for known, entry in installed().items():
         if known.lower() == name.lower():
-            return from_entry_point(entry)
+            return _seated(plugins.at_entry_point(entry, Game))
     raise unknown("game", name, [*games(), *SUITES])
+
+
+def _seated(game: type[Game]) -> type[Game]:
+    if getattr(game, "players", None) not in (1, 2):
+        raise UsageError(f"{game.name} must set players to 1 or 2.")
+    return game
 
 
 def _split(text: str) -> tuple[str, dict[str, Any]]:
@@ -91,7 +97,7 @@ def _modules() -> dict[str, str]:
 
 @cache
 def _built_in(key: str) -> type[Game]:
-    return game_in(import_module(f"{built_in.__name__}.{_modules()[key]}"))
+    return _seated(plugins.in_module(import_module(f"{built_in.__name__}.{_modules()[key]}"), Game))
 
 
 def installed() -> dict[str, EntryPoint]:

@@ -23,7 +23,8 @@ def starts(task: Task, split: Split, seed: int, places: range) -> list[Start]:
 class TrainingBoards:
     """The training and validation streams, less the boards of the test wherever the game has others."""
 
-    def __init__(self, task: Task, seed: int, test_boards: int) -> None:
+    def __init__(self, task: Task, seed: int, test_boards: int, repeat: int = 1) -> None:
+        self._stream = seed if repeat == 1 else derive_seed("repeat", seed, repeat)
         self._task, self._seed, self._test_boards = task, seed, test_boards
         self._fingerprint = cache(task.fingerprint)
 
@@ -40,7 +41,7 @@ class TrainingBoards:
         return {self._fingerprint(board_seed(self._task.name, "test", self._seed, number)) for number in numbers}
 
     def _board(self, split: Split, number: int) -> int:
-        seeds = (board_seed(self._task.name, split, self._seed, number, redraw) for redraw in range(_MOST_REDRAWS))
+        seeds = (board_seed(self._task.name, split, self._stream, number, redraw) for redraw in range(_MOST_REDRAWS))
         has_one_start = len(self._tested) == 1 < self._test_boards
         untested = () if has_one_start else (seed for seed in seeds if not self.is_tested(seed))
-        return next(iter(untested), board_seed(self._task.name, split, self._seed, number))
+        return next(iter(untested), board_seed(self._task.name, split, self._stream, number))

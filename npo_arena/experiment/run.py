@@ -2,41 +2,44 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from npo_arena import rollout
 from npo_arena.agents.policy import Policy
 from npo_arena.core.errors import StoreError, UsageError
 from npo_arena.core.protocols import Agent, Teacher
-from npo_arena.core.records import Choice, Decision, Episode, Start, TeacherReply
+from npo_arena.core.records import Choice, Decision, Episode, Pairing, Start, TeacherReply
 from npo_arena.core.seeds import derive_seed
 from npo_arena.experiment.boards import TrainingBoards
+from npo_arena.experiment.curve import Curve
 from npo_arena.experiment.match import Advance, Match
 
 
+@dataclass(frozen=True)
+class Terms:
+    """What is the same for every method."""
+
+    boards: TrainingBoards
+    student: Agent
+    teacher: Teacher | None
+    budget: int
+    pairing: Pairing
+
+
 class Run:
-    def __init__(
-        self,
-        match: Match,
-        boards: TrainingBoards,
-        student: Agent,
-        teacher: Teacher | None,
-        budget: int,
-        advance: Advance,
-    ) -> None:
-        self._boards = boards
-        self.on_test_boards = 0  # Episodes so far whose start is also a test board's.
-        self.student, self.seats = student, match.task.seats
+    def __init__(self, match: Match, terms: Terms, advance: Advance, curve: Curve) -> None:
+        self.student, self.seats = terms.student, match.task.seats
         self.seed = derive_seed("trainer", match.task.name, match.log.name, match.seed)
-        self._match, self._given_teacher, self._budget, self._advance = match, teacher, budget, advance
+        self.on_test_boards = 0  # Episodes so far whose start is also a test board's.
+        self._match, self._terms, self._boards, self._advance, self._curve = match, terms, terms.boards, advance, curve
         self._spent = self._drawn = 0
         self._events: Counter[str] = Counter()
 
     @property
     def left(self) -> int:
         """Episodes left in the budget."""
-        return self._budget - self._spent
+        return self._terms.budget - self._spent
 
     def draw(self, count: int) -> list[Start]:
         """The next starts of the training stream, which is the same for every method."""
@@ -52,12 +55,19 @@ class Run:
             raise UsageError(f"{self._match.log.name} asked for {len(starts)} episodes with {self.left} left.")
         if any(start.split == "test" for start in starts):
             raise UsageError("A trainer cannot play test boards.")
+        if self._terms.pairing == "rollout":
+            stream = self._boards.starts("train", range(self._spent, self._spent + len(starts)))
+            starts = [replace(given, split=asked.split) for given, asked in zip(stream, starts, strict=True)]
         numbered = dict(enumerate(starts, self._spent))
         self._spent += len(starts)
         self.on_test_boards += sum(self._boards.is_tested(start.board) for start in starts)
         agent, with_samples = policy.agent(self.student), policy.adapter is not None
         episodes = dict(self._match.play(agent, policy.prompts, numbered, self._advance, with_samples))
         return [episodes[number] for number in numbered]
+
+    def offer(self, policy: Policy) -> None:
+        """Name the policy that training would return now, for the learning curve. No result comes back."""
+        self._curve.reach(self._spent, policy)
 
     def learner_turns(self, episode: Episode) -> list[tuple[Decision, Choice]]:
         return rollout.learner_turns(self._match.task, episode)
@@ -84,6 +94,6 @@ class Run:
 
     @property
     def _teacher(self) -> Teacher:
-        if self._given_teacher is None:
+        if self._terms.teacher is None:
             raise UsageError(f"{self._match.log.name} needs a teacher.")
-        return self._given_teacher
+        return self._terms.teacher

@@ -50,6 +50,14 @@ class Log:
         query = "SELECT count(*) FROM episodes WHERE game = ? AND name = ? AND is_test = ?"
         return int(self._select(f"{query} AND json_extract(transcript, ?)", is_test, f"$.metrics.{metric}")[0][0])
 
+    def budget_tokens(self, *, by_learner: bool) -> tuple[int, int]:
+        """The tokens that the learner, or else the opponent, read and wrote outside the test."""
+        query = """SELECT total(json_extract(value, '$.prompt_tokens')), total(json_extract(value, '$.reply_tokens'))
+            FROM episodes, json_each(transcript, '$.turns')
+            WHERE game = ? AND name = ? AND NOT is_test AND json_extract(value, '$.by_learner') = ?"""
+        ((read, written),) = self._select(query, by_learner)
+        return int(read), int(written)
+
     def note(self, kind: str, number: int, data: Mapping[str, Any]) -> None:
         """A resumed run notes the same events again, and the first stays."""
         with self._connection:
@@ -79,10 +87,20 @@ class Store:
     def log(self, game: str, name: str) -> Log:
         return Log(self._connection, game, name)
 
+    def repeats(self, game: str, name: str, point: int | None = None) -> list[Log]:
+        """A method's log for each training seed: of its training and final test, or of one point of its curve."""
+        count = self.settings.get("repeats", 1) if name in self.settings.get("methods", ()) else 1
+        names = [name, *(f"{name}#{repeat}" for repeat in range(2, count + 1))]
+        return [self.log(game, each if point is None else f"{each}@{point}") for each in names]
+
+    def points(self, name: str) -> list[int]:
+        return list(self.settings.get("curve", ())) if name in self.settings.get("methods", ()) else []
+
     def episodes(self) -> Iterator[tuple[Log, int, Episode]]:
         """Every episode with its number, in the order of the settings, each budget before its test."""
         for game in self.settings["games"]:
-            for log in (self.log(game, name) for name in self.settings["names"]):
+            rows = ((name, point) for name in self.settings["names"] for point in (None, *self.points(name)))
+            for log in (log for name, point in rows for log in self.repeats(game, name, point)):
                 for is_test in (False, True):
                     for number in log.numbers(is_test=is_test):
                         if episode := log.episode(number, is_test=is_test):

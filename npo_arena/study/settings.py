@@ -1,15 +1,15 @@
 """What a user can set, and presets: TOML files with the same names."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from npo_arena.core.errors import UsageError, first_line, unknown
 from npo_arena.core.options import Options
-from npo_arena.core.records import Mode
+from npo_arena.core.records import Mode, Pairing
 from npo_arena.decoding.reply import Decoding
 from npo_arena.models.teacher import TeacherLimits
 from npo_arena.tasks.game import NEUTRAL_PROMPT
@@ -39,9 +39,9 @@ class TrainSettings(TeacherLimits, Settings):
     teacher: Any = None
     opponent: Any = None
     budget: int = Field(408, ge=1, le=_MOST_EPISODES)
-    npo: dict[str, Any] = Field(default_factory=dict)
-    gepa: dict[str, Any] = Field(default_factory=dict)
-    grpo: dict[str, Any] = Field(default_factory=dict)
+    pairing: Pairing = "board"
+    repeats: int = Field(1, ge=1, le=100)
+    curve: tuple[Annotated[int, Field(ge=1)], ...] = Field((), max_length=100)
 
 
 def given(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -55,6 +55,14 @@ def with_preset(preset: str | Path | None, values: Mapping[str, Any]) -> dict[st
         both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = merged[key] | value if both_tables else value
     return merged
+
+
+def assignments(lines: Sequence[str]) -> dict[str, Any]:
+    """Settings typed as lines of a preset."""
+    try:
+        return tomllib.loads("\n".join(lines))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"Write --set as grpo.kl=0.04, with quotes around text: {first_line(error)}") from None
 
 
 def _read(preset: str) -> dict[str, Any]:

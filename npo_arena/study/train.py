@@ -1,21 +1,23 @@
+from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-from npo_arena.agents import policy
 from npo_arena.agents.language_model import ModelAgent
 from npo_arena.agents.loading import Name, load_teacher
-from npo_arena.agents.policy import Policy, SavedPolicy
+from npo_arena.agents.policy import Policy
 from npo_arena.agents.search import refuse_unsuited
 from npo_arena.analysis.results import Results, results
-from npo_arena.core.errors import StoreError, UsageError, unknown
+from npo_arena.core.errors import UsageError
 from npo_arena.core.protocols import Agent, Teacher
 from npo_arena.experiment.boards import TrainingBoards
 from npo_arena.experiment.match import Match
-from npo_arena.experiment.run import Run
+from npo_arena.experiment.run import Terms
 from npo_arena.models.teacher import TeacherLimits
 from npo_arena.study import setup
 from npo_arena.study.progress import stage
-from npo_arena.study.settings import TrainSettings, with_preset
+from npo_arena.study.settings import TrainSettings, given, with_preset
+from npo_arena.study.training import Training
 from npo_arena.tasks.game import GameTask
 from npo_arena.trainers.base import METHODS, Trainer, trainer_class
 
@@ -31,23 +33,25 @@ def train(
     **options: Any,
 ) -> Results:
     """Train the student by each method on one stream of boards, then test all on boards that none has seen."""
-    settings = TrainSettings.parse(with_preset(preset, {"games": games, **options}), "train")
-    found, trainers = setup.find_games(settings.games), _trainers(settings)
+    settings, trainers = read_settings(preset, {"games": games, **options})
+    found = setup.find_games(settings.games)
+    for trainer, game in product(trainers, found):
+        trainer.check_sizes(game.players, settings.budget)
     student, opponent = _players(settings)
     refuse_unsuited(found, [student, opponent])
     rival_prompt = setup.own_prompt(opponent, settings.opponent_prompt or settings.prompt)
     tasks = [GameTask(game, rival_prompt) for game in found]
-    for seats in {task.seats for task in tasks}:
-        for trainer in trainers:
-            trainer.check(student, seats, settings.budget)
+    for trainer in trainers:
+        trainer.check_student(student)
     teacher = _teacher(settings, student) if any(trainer.needs_teacher for trainer in trainers) else None
     identity = {
-        "methods": {trainer.name: trainer.model_dump() for trainer in trainers},
+        "methods": {trainer.name: trainer.model_dump() | given({"source": trainer.source}) for trainer in trainers},
         "student": student.identity,
         "teacher": teacher and teacher.identity,
         "opponent": opponent.identity,
         "opponent_prompt": rival_prompt,
         **settings.model_dump(include={"prompt", "budget", "boards", "seed"}),
+        **settings.model_dump(include={"pairing", "repeats", "curve"}, exclude_defaults=True),
     }
     with setup.opened("train", tasks, [UNTRAINED, *identity["methods"]], identity, out) as store:
         for task in tasks:
@@ -55,36 +59,39 @@ def train(
             untrained = Match(task, opponent, store.log(task.name, UNTRAINED), settings.seed)
             with stage(f"{task.name}, {UNTRAINED}, test", tests, progress) as advance:
                 untrained.test(student, start.prompts, settings.boards, advance)
-            boards = TrainingBoards(task, settings.seed, settings.boards)
-            for trainer in trainers:
-                match = Match(task, opponent, store.log(task.name, trainer.name), settings.seed)
-                folder = store.folder / task.name / trainer.name
-                if not match.log.events("trained"):
-                    with stage(f"{task.name}, {trainer.name}, training", settings.budget, progress) as advance:
-                        run = Run(match, boards, student, teacher, settings.budget, advance)
-                        trained = trainer.train(run, start)
-                    policy.save(trained, student, folder)
-                    facts = {"unchanged": trained == start, "on_test_boards": run.on_test_boards}
-                    match.log.note("trained", 0, _summary(trained) | facts)
-                trained = _saved(match, folder, student)
-                if trained == start:
-                    match.copy_test(untrained.log)
-                    continue
-                with stage(f"{task.name}, {trainer.name}, test", tests, progress) as advance:
-                    match.test(trained.agent(student), trained.prompts, settings.boards, advance)
-                if trained.adapter:
-                    trained.adapter.engine.forget()
+            for repeat in range(settings.repeats):
+                boards = TrainingBoards(task, settings.seed, settings.boards, repeat + 1)
+                terms = Terms(boards, student, teacher, settings.budget, settings.pairing)
+                for trainer in trainers:
+                    log = store.repeats(task.name, trainer.name)[repeat]
+                    points = {point: store.repeats(task.name, trainer.name, point)[repeat] for point in settings.curve}
+                    training = Training(untrained, log, points, terms, start, settings.boards, progress)
+                    training.complete(trainer, store.folder / task.name / log.name)
         return results(store)
 
 
-def _trainers(settings: TrainSettings) -> list[Trainer]:
-    methods = list(dict.fromkeys(str(method).lower() for method in setup.listed(settings.methods)))
-    if not methods:
+def read_settings(preset: str | Path | None, options: Mapping[str, Any]) -> tuple[TrainSettings, list[Trainer]]:
+    """A method's own settings are a table under its name."""
+    values = with_preset(preset, options)
+    methods = setup.listed(values.get("methods", TrainSettings.model_fields["methods"].default))
+    classes = list(dict.fromkeys(trainer_class(str(method)) for method in methods))
+    names = [each.name for each in classes]
+    if not names:
         raise UsageError(f"Name at least one method: {', '.join(METHODS)}.")
-    for method in methods:
-        if method not in METHODS:
-            raise unknown("method", method, METHODS)
-    return [trainer_class(method).parse(getattr(settings, method), method) for method in methods]
+    for name in names:
+        if [*names, UNTRAINED, *TrainSettings.model_fields].count(name) > 1:
+            raise UsageError(f"The method's name {name!r} is taken. Give it another.")
+    tables = {name: values.pop(name, {}) for name in dict.fromkeys([*METHODS, *names])}
+    for name, table in tables.items():
+        if not isinstance(table, dict):
+            raise UsageError(f"The option {name!r} must be a table of that method's settings.")
+    settings = TrainSettings.parse(values, "train")
+    if list(settings.curve) != sorted({point for point in settings.curve if point < settings.budget}):
+        raise UsageError(f"The curve's points must rise, and stay below the budget of {settings.budget}.")
+    trainers = [each.parse(tables[each.name], each.name) for each in classes]
+    if settings.pairing == "rollout" and any(getattr(trainer, "same_boards", False) for trainer in trainers):
+        raise UsageError("same_boards needs the pairing 'board': under 'rollout' every episode takes the next board.")
+    return settings, trainers
 
 
 def _players(settings: TrainSettings) -> list[Agent]:
@@ -107,15 +114,3 @@ def _teacher(settings: TrainSettings, student: Agent) -> Teacher:
     if not isinstance(teacher, Teacher):
         raise UsageError("Name a teacher: hf:NAME or openai:NAME[@URL].")
     return teacher
-
-
-def _summary(trained: Policy) -> dict[str, Any]:
-    return {"prompts": dict(trained.prompts), "adapter": trained.adapter and trained.adapter.fingerprint()}
-
-
-def _saved(match: Match, folder: Path, student: Agent) -> Policy:
-    """What is tested is what was saved, so the folder plays as the table says."""
-    trained, (recorded,) = SavedPolicy.read(folder).policy(folder, student), match.log.events("trained")
-    if any(recorded[key] != value for key, value in _summary(trained).items()):
-        raise StoreError(f"{folder} has changed since it was trained, so this run cannot be continued.")
-    return trained

@@ -1,14 +1,18 @@
 from abc import ABC, abstractmethod
 from importlib import import_module
-from typing import ClassVar
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import ClassVar, cast
 
 from npo_arena.agents.policy import Policy
-from npo_arena.core.errors import UsageError
+from npo_arena.core import plugins
+from npo_arena.core.errors import UsageError, unknown
 from npo_arena.core.options import Options
 from npo_arena.core.protocols import Agent
 from npo_arena.experiment.run import Run
 
-METHODS = {"npo": "Npo", "gepa": "Gepa", "grpo": "Grpo"}
+METHODS = ("npo", "gepa", "grpo", "opro")
+_ENTRY_POINTS = "npo_arena.trainers"
 
 
 class Trainer(Options, ABC):
@@ -16,14 +20,21 @@ class Trainer(Options, ABC):
 
     name: ClassVar[str]
     needs_teacher: ClassVar[bool] = True
+    source: ClassVar[str | None] = None  # Set for a method that is loaded from a file.
 
     @property
-    @abstractmethod
     def least_budget(self) -> int:
         """The fewest episodes with which the method can change anything."""
+        return 1
 
-    def check(self, student: Agent, seats: int, budget: int) -> None:
-        """Refuse, before any method starts, what would fail later."""
+    def traces_shown(self, budget: int) -> int:
+        """The most episodes that the teacher reads, for an estimate of the cost."""
+        return 0
+
+    def check_student(self, student: Agent) -> None:
+        """Refuse, before any method starts, a student with which it would fail later."""
+
+    def check_sizes(self, seats: int, budget: int) -> None:
         if budget < self.least_budget:
             raise UsageError(f"{self.name} needs a budget of at least {self.least_budget} episodes, not {budget}.")
 
@@ -32,6 +43,14 @@ class Trainer(Options, ABC):
 
 
 def trainer_class(method: str) -> type[Trainer]:
-    """Imported late, since each brings its own libraries."""
-    found: type[Trainer] = getattr(import_module(f"npo_arena.trainers.{method}"), METHODS[method])
-    return found
+    """A method by its name or its file. A built-in one is imported late, since each brings its own libraries."""
+    installed = {entry.name.lower(): entry for entry in entry_points(group=_ENTRY_POINTS)}
+    if method.lower() in METHODS:
+        found = plugins.in_module(import_module(f"npo_arena.trainers.{method.lower()}"), Trainer)
+    elif method.lower().endswith(".py"):
+        found = plugins.in_file(Path(method).expanduser(), Trainer)
+    elif method.lower() in installed:
+        found = plugins.at_entry_point(installed[method.lower()], Trainer)
+    else:
+        raise unknown("method", method, [*METHODS, *installed])
+    return cast(type[Trainer], found)

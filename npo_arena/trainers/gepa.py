@@ -30,9 +30,19 @@ class Gepa(Trainer):
     def least_budget(self) -> int:
         return 2 * self.minibatch + 2 * self.validation
 
+    def traces_shown(self, budget: int) -> int:
+        return (budget - self.validation) // 2
+
     def train(self, run: Run, start: Policy) -> Policy:
         dearest_round = 2 * self.minibatch + self.validation
         bridge: Any = _Bridge(run, self.minibatch)
+
+        def must_stop(gepa_state: Any) -> bool:
+            means = gepa_state.program_full_scores_val_set
+            with _unhidden():
+                run.offer(Policy(dict(gepa_state.program_candidates[means.index(max(means))])))
+            return run.left < dearest_round
+
         try:
             result: Any = optimize(
                 seed_candidate=dict(start.prompts),
@@ -42,7 +52,7 @@ class Gepa(Trainer):
                 batch_sampler=bridge,
                 logger=bridge,
                 # The library's own limit is checked only after it has been passed.
-                stop_callbacks=lambda gepa_state: run.left < dearest_round,
+                stop_callbacks=must_stop,
                 skip_perfect_score=False,  # It takes any score of 1 or more for perfect.
                 use_merge=False,
                 seed=run.seed,

@@ -16,14 +16,18 @@ class Reply(NamedTuple):
     trace: Trace
     sampled_log_probs: tuple[float, ...]
     weight: float  # The advantage that each of its draws carries.
+    kl_weight: float
+    reference: Tensor | None = None  # The untrained student's log-probabilities, where the KL term needs them.
 
 
-def replies(decoder: TrieDecoder[Engine], turns: Sequence[tuple[Decision, Choice]], advantage: float) -> list[Reply]:
+def replies(
+    decoder: TrieDecoder[Engine], turns: Sequence[tuple[Decision, Choice]], advantage: float, kl: float = 0.0
+) -> list[Reply]:
     """An episode's advantage is shared among its draws. A forced token or move is not a draw."""
     drawn = [(decision, choice, choice.sampled) for decision, choice in turns if choice.sampled]
     draws = sum(len(sampled.log_probs) for _, _, sampled in drawn)
     return [
-        Reply(decoder.trace(decision, choice.action, sampled), sampled.log_probs, advantage / draws)
+        Reply(decoder.trace(decision, choice.action, sampled), sampled.log_probs, advantage / draws, kl / draws)
         for decision, choice, sampled in drawn
         if sampled.log_probs
     ]
@@ -44,12 +48,24 @@ def log_probs(decoder: TrieDecoder[Engine], traces: Sequence[Trace]) -> list[Ten
     return results
 
 
+def anchored(untrained: TrieDecoder[Engine], replies: Sequence[Reply], pass_tokens: int) -> list[Reply]:
+    with torch.no_grad():
+        return [
+            reply._replace(reference=reference)
+            for batch in _passes(replies, pass_tokens)
+            for reply, reference in zip(batch, log_probs(untrained, [reply.trace for reply in batch]), strict=True)
+        ]
+
+
 def accumulate(decoder: TrieDecoder[Engine], replies: Sequence[Reply], clip: float, pass_tokens: int) -> None:
     for batch in _passes(replies, pass_tokens):
         objective = []
         for reply, now in zip(batch, log_probs(decoder, [reply.trace for reply in batch]), strict=True):
             ratio = (now - now.new_tensor(reply.sampled_log_probs)).exp()
             objective.append(torch.minimum(ratio * reply.weight, ratio.clamp(1 - clip, 1 + clip) * reply.weight))
+            if reply.reference is not None:
+                gap = reply.reference - now
+                objective.append(-reply.kl_weight * (gap.exp() - gap - 1))  # GRPO's estimate of the divergence.
         (-torch.cat(objective).sum()).backward()
 
 

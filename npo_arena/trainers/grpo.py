@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import not_
 
 import numpy as np
 import torch
@@ -25,6 +26,7 @@ class Grpo(Trainer):
     learning_rate: float = Field(3e-4, gt=0)
     epochs: int = Field(3, ge=1)  # Steps on each group. The clip acts from the second on.
     clip: float = Field(0.2, gt=0)
+    kl: float = Field(0.0, ge=0, exclude_if=not_)  # The weight of the divergence from the untrained student.
     max_gradient_norm: float = Field(1.0, gt=0)
     rank: int = Field(8, ge=1)
     alpha: float = Field(16, gt=0)
@@ -35,10 +37,12 @@ class Grpo(Trainer):
     def least_budget(self) -> int:
         return self.group
 
-    def check(self, student: Agent, seats: int, budget: int) -> None:
-        super().check(student, seats, budget)
+    def check_sizes(self, seats: int, budget: int) -> None:
+        super().check_sizes(seats, budget)
         if self.group % seats or self.group < 2 * seats:
             raise UsageError(f"The grpo group must give each of {seats} seats an equal share of at least 2.")
+
+    def check_student(self, student: Agent) -> None:
         self._adapter(student, seed=0)
 
     def train(self, run: Run, start: Policy) -> Policy:
@@ -53,9 +57,13 @@ class Grpo(Trainer):
             replies = [
                 reply
                 for episode, advantage in zip(episodes, advantages(episodes), strict=True)
-                if advantage
-                for reply in gradient.replies(decoder, run.learner_turns(episode), advantage / self.group)
+                if advantage or self.kl
+                for reply in gradient.replies(
+                    decoder, run.learner_turns(episode), advantage / self.group, self.kl / self.group
+                )
             ]
+            if self.kl:
+                replies = gradient.anchored(as_model(run.student).decoder, replies, self.pass_tokens)
             for _ in range(self.epochs if replies else 0):
                 gradient.accumulate(decoder, replies, self.clip, self.pass_tokens)
                 if not torch.nn.utils.clip_grad_norm_(adapter.parameters, self.max_gradient_norm).isfinite():
@@ -65,6 +73,7 @@ class Grpo(Trainer):
                 adapter.engine.forget()
             scores = [episode.score for episode in episodes]
             run.note("group", mean=float(np.mean(scores)), equal_rewards=not any(advantages(episodes)))
+            run.offer(policy)
         return policy
 
     def _adapter(self, student: Agent, seed: int) -> Adapter:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from operator import not_
 from statistics import fmean
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from npo_arena.trainers.revision import revise
 from npo_arena.trainers.traces import Trace
 
 
-class _Round(NamedTuple):
+class Round(NamedTuple):
     number: int
     prompts: Prompts
     mean: float
@@ -26,29 +27,36 @@ class Npo(Trainer):
 
     minibatch: int = Field(24, ge=1)  # N: fresh episodes in each round.
     window: int = Field(2, ge=1)  # W: the rounds that the teacher sees.
+    same_boards: bool = Field(False, exclude_if=not_)  # Whether each round replays the boards of the one before.
 
     @property
     def least_budget(self) -> int:
         return 2 * self.minibatch
 
+    def traces_shown(self, budget: int) -> int:
+        return self.minibatch * sum(min(played, self.window) for played in range(1, budget // self.minibatch))
+
     def train(self, run: Run, start: Policy) -> Policy:
         prompts = start.prompts
-        rounds: list[_Round] = []
+        rounds: list[Round] = []
         batches: list[list[Episode]] = []
+        boards = run.draw(self.minibatch)
         while True:
-            episodes = run.play(Policy(prompts), run.draw(self.minibatch))
-            rounds.append(_Round(len(rounds), prompts, fmean(episode.score for episode in episodes)))
+            episodes = run.play(Policy(prompts), boards)
+            rounds.append(Round(len(rounds), prompts, fmean(episode.score for episode in episodes)))
             run.note("version", prompts=dict(prompts), mean=rounds[-1].mean)
+            run.offer(best := Policy(max(reversed(rounds), key=lambda each: each.mean).prompts))
             if run.left < self.minibatch:  # A further version could not be played, so it could not be chosen.
-                return Policy(max(reversed(rounds), key=lambda each: each.mean).prompts)
+                return best
             batches = [*batches, episodes][-self.window :]
-            prompts = {
-                name: revise(run, prompt, batches, partial(_request, name, rounds[-self.window :]))
-                for name, prompt in prompts.items()
-            }
+            prompts = {name: self.next_prompt(run, name, rounds[-self.window :], batches) for name in prompts}
+            boards = boards if self.same_boards else run.draw(self.minibatch)
+
+    def next_prompt(self, run: Run, name: str, window: Sequence[Round], batches: list[list[Episode]]) -> str:
+        return revise(run, window[-1].prompts[name], batches, partial(_request, name, window))
 
 
-def _request(name: str, window: Sequence[_Round], rules: str, batches: list[list[Trace]]) -> str:
+def _request(name: str, window: Sequence[Round], rules: str, batches: list[list[Trace]]) -> str:
     parts = ["A language model plays a game under an instruction. Here is how its latest instructions did."]
     if rules:
         parts.append(f"# Shown to the player at every turn\n{rules}")

@@ -1,7 +1,7 @@
 """Ask the teacher for a new prompt. A reply that is not a whole prompt never becomes one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from npo_arena.core.records import Episode, TeacherReply
 from npo_arena.experiment.run import Run
@@ -14,18 +14,15 @@ _FENCED = re.compile(r"`{3,}(?:[a-z]*[ \t]*\r?\n)?(.*)```", re.DOTALL)
 def revise(run: Run, prompt: str, batches: Sequence[Sequence[Episode]], render: traces.Render) -> str:
     """The teacher's new prompt, or else the old one."""
     fitted = traces.fit(batches, render, run.teacher_fits)
-    new, problem = _read(run.ask(fitted.request))
     episodes = sum(map(len, batches))
-    cut = fitted.episodes < episodes or fitted.turns is not None
-    run.note(
-        "revision",
-        old=prompt,
-        new=new,
-        problem=problem,
-        cut={"episodes": episodes, "episodes_shown": fitted.episodes, "most_turns_shown": fitted.turns}
-        if cut
-        else None,
-    )
+    cut = {"episodes": episodes, "episodes_shown": fitted.episodes, "most_turns_shown": fitted.turns}
+    return rewrite(run, prompt, fitted.request, cut if fitted.episodes < episodes or fitted.turns else None)
+
+
+def rewrite(run: Run, prompt: str, request: str, cut: Mapping[str, int | None] | None = None) -> str:
+    """The fenced prompt in the teacher's reply to this request, or else the old one."""
+    new, problem = _read(run.ask(request))
+    run.note("revision", old=prompt, new=new, problem=problem, cut=cut)
     return new or prompt
 
 
