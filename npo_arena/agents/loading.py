@@ -20,7 +20,7 @@ from npo_arena.models.teacher import TeacherLimits
 type Name = str | PathLike[str]
 type Player = Name | Agent | Callable[[str], str]
 
-_PLAIN_NAMES = ("random", "mcts", "human")
+MODEL_FREE_NAMES = ("random", "mcts", "human")
 
 
 def load_agent(name: Name, **decoding: Any) -> ModelAgent | RandomAgent | SearchAgent | TextAgent:
@@ -38,7 +38,7 @@ def load_agent(name: Name, **decoding: Any) -> ModelAgent | RandomAgent | Search
         return _model_agent(f"hf:{model}", model, settings)
     if not (folder := _trained_folder(name)):
         raise _unknown(
-            "agent", name, (*_PLAIN_NAMES, "hf:"), "random, mcts, human, hf:NAME or a trained method's folder"
+            "agent", name, (*MODEL_FREE_NAMES, "hf:"), "random, mcts, human, hf:NAME or a trained method's folder"
         )
     saved = SavedPolicy.read(folder)
     if saved.model is None or len(saved.prompts) != 1:
@@ -93,7 +93,7 @@ def _model_agent(name: str, model: str, decoding: Decoding) -> ModelAgent:
 
 def _trained_folder(name: str) -> Path | None:
     folder = Path(name).expanduser()
-    return folder if name.lower() not in _PLAIN_NAMES and (folder / policy.FILE).is_file() else None
+    return folder if name.lower() not in MODEL_FREE_NAMES and (folder / policy.FILE).is_file() else None
 
 
 def _unknown(role: str, name: str, starts: tuple[str, ...], forms: str) -> UsageError:

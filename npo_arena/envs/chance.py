@@ -82,8 +82,3 @@ class Chance:
             parts = [self.stream] if self.stream else []
             self._streams[self.stream] = PairedRandom(derive_seed("chance", self._seed, *parts))
         return getattr(self._streams[self.stream], name)
-
-
-def chance() -> Any:
-    """The stream that TextArena draws from at this moment, for a game's own `begin` or `step`."""
-    return _stream.get()

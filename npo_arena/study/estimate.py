@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from npo_arena import rollout
+from npo_arena.agents.loading import MODEL_FREE_NAMES
 from npo_arena.agents.uniform import RandomAgent
 from npo_arena.core.records import Episode, Turn
 from npo_arena.decoding.reply import Decoding
@@ -35,7 +36,7 @@ def estimate(games: setup.Games | None = None, *, preset: str | Path | None = No
     settings, trainers = read_settings(preset, {"games": games, **options})
     think = Decoding.parse(given({"think": settings.think}), "train").think
     rival = os.fspath(settings.opponent) if isinstance(settings.opponent, str | Path) else ""
-    opponent_reads = rival.lower().partition(":")[0] not in ("random", "mcts", "human")
+    opponent_reads = rival.lower().partition(":")[0] not in MODEL_FREE_NAMES
     rows = []
     for task in map(GameTask, setup.find_games(settings.games)):
         for trainer in trainers:
