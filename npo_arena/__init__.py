@@ -3,19 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from npo_arena.adapters.registration import register as _register
+from npo_arena.adapters.registration import register_with_gymnasium as _register
 from npo_arena.core.errors import ArenaError, GameError, IllegalAction, MissingData, ModelError, StoreError, UsageError
-from npo_arena.core.records import Choice, Decision
-from npo_arena.envs.bridge import TextArenaGame
-from npo_arena.envs.check import check
-from npo_arena.envs.game import Game, State
-from npo_arena.envs.registry import games, make
 
 if TYPE_CHECKING:
     from npo_arena.adapters.aec import aec_env
     from npo_arena.agents.loading import load_agent
     from npo_arena.agents.policy import Policy
     from npo_arena.analysis.export import episodes, events
+    from npo_arena.core.records import Choice, Decision
+    from npo_arena.envs.bridge import TextArenaGame
+    from npo_arena.envs.check import check
+    from npo_arena.envs.game import Game, State
+    from npo_arena.envs.registry import games, make
     from npo_arena.experiment.run import Run
     from npo_arena.study.bench import bench
     from npo_arena.study.estimate import estimate
@@ -24,8 +24,16 @@ if TYPE_CHECKING:
     from npo_arena.trainers.base import Trainer
     from npo_arena.trainers.revision import rewrite
 
-# Imported on first use, so that a program that only plays games starts quickly.
+# Imported on first use, so that a program waits only for what it uses.
 _LATE = {
+    "Choice": "core.records",
+    "Decision": "core.records",
+    "Game": "envs.game",
+    "State": "envs.game",
+    "TextArenaGame": "envs.bridge",
+    "check": "envs.check",
+    "games": "envs.registry",
+    "make": "envs.registry",
     "Run": "experiment.run",
     "estimate": "study.estimate",
     "transfer": "study.transfer",
@@ -76,4 +84,9 @@ _register()
 def __getattr__(name: str) -> Any:
     if name not in _LATE:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_LATE[name]}"), name)
+    globals()[name] = getattr(import_module(f"{__name__}.{_LATE[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import gymnasium
 import pytest
 from gymnasium.utils.env_checker import check_env
@@ -95,3 +98,18 @@ def test_a_reset_after_some_moves_equals_a_new_environments(name):
         _, info = start = used.reset(seed=seed)
         assert start == make(name).reset(seed=seed)
         used.step(info["legal_actions"][0])
+
+
+@pytest.mark.parametrize(
+    "imports", ["npo_arena, gymnasium", "gymnasium, npo_arena", "npo_arena.adapters.gym, gymnasium"]
+)
+def test_the_ids_are_registered_whichever_package_is_imported_first(imports):
+    program = f"import {imports}; gymnasium.spec('npo_arena/Nim-v0')"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_importing_the_package_and_asking_for_help_load_no_large_library():
+    program = "import sys, npo_arena.cli as c; c.main(['--help']); print(*sys.modules, file=sys.stderr)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stderr.split()
+    assert "typer" in loaded
+    assert not {"torch", "numpy", "gymnasium", "pydantic", "textarena"} & set(loaded)

@@ -8,7 +8,6 @@ from typer import Argument, Option
 from npo_arena.cli.table import show, show_estimates
 from npo_arena.core.errors import GameError, MissingData
 from npo_arena.core.text import printable
-from npo_arena.envs import registry
 
 app = typer.Typer(
     help="Compare language-model agents and training methods on identical boards.",
@@ -33,6 +32,8 @@ Json = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
 @app.command()
 def games(suite: Annotated[str | None, Option(help="paper6, core22 or all.")] = None, as_json: Json = False) -> None:
     """List the games."""
+    from npo_arena.envs import registry
+
     names = registry.games(suite)
     if as_json:
         print(json.dumps(names))
@@ -64,6 +65,7 @@ def check(
     seed: Annotated[int, Option(help="The first episode's board.")] = 0,
 ) -> None:
     """Test that games are seeded, end, accept their listed moves and keep their secrets."""
+    from npo_arena.envs import registry
     from npo_arena.envs.check import check
 
     failed = False
