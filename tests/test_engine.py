@@ -1,4 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -7,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import npo_arena as arena
+from npo_arena.decoding.chat import ChatFormat
 from npo_arena.decoding.model import Fork, Generation, Query
 from npo_arena.models.engine import Engine
+from npo_arena.models.lora import Adapter
 from support import reference, tiny
 from support.scripted import decisions
 
@@ -60,6 +64,69 @@ def test_scores_are_exact_whatever_the_cache_has_kept_or_evicted(batches, capaci
                 row[token].item() for row, fork in zip(rows, query.forks, strict=True) for token in fork.children
             ]
             assert scores.tolist() == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("architecture", ["llama", "qwen3", "gemma3_text", "gpt2"])
+def test_mixed_batches_stay_exact_after_eviction_and_after_an_adapter_changes(architecture, tmp_path):
+    agent = arena.load_agent(tiny.save(tmp_path, architecture), think=0)
+    agent.model.engine._cache.tree.capacity = 400
+    trained = replace(agent, adapter=Adapter.fresh(agent.model, 2, 4, None, 0))
+    batch = [decisions(game, 1)[turn] for turn in (0, 2) for game in ("Nim", "TicTacToe", "ConnectFour")]
+    for update in range(2):
+        for weight in trained.adapter.parameters:
+            weight.data.normal_(0, 0.2, generator=torch.Generator().manual_seed(update))
+        trained.adapter.engine.forget()
+        for player in (agent, trained):
+            expected = [reference.distributions(player.decoder.model.model, tiny.tokenizer(), each) for each in batch]
+            assert player.distribution(batch) == [pytest.approx(each["local"], abs=1e-4) for each in expected]
+
+
+@pytest.mark.parametrize("capacity", [150, 400, 5000])
+def test_rows_that_leave_and_join_keep_their_own_probabilities(capacity, monkeypatch):
+    monkeypatch.setattr("npo_arena.models.engine._STRETCH", 16)
+    generations = [
+        Generation((1, 2, *[seed % 3] * (seed % 5)), 40, seed, lambda ids: ids[-1] == 3) for seed in range(20)
+    ]
+    found = Engine.around(NETWORK, 16, cache_bytes=capacity * TOKEN_BYTES).generate(generations, 1.0)
+    assert len({len(each.ids) for each in found}) > 8
+    for generation, (ids, log_probs) in zip(generations, found, strict=True):
+        rows = reference.log_softmax_rows(NETWORK, generation.prefix + ids)[len(generation.prefix) - 1 :]
+        assert log_probs == pytest.approx(rows[range(len(ids)), list(ids)].tolist(), abs=1e-4)
+        assert 3 not in ids[:-1]
+        assert ids[-1] == 3 or len(ids) == 40
+
+
+def test_running_out_of_memory_shrinks_the_batch_and_changes_no_result():
+    network, sizes = tiny.network(vocabulary=16), []
+
+    def allocate(_, ids):
+        sizes.append(ids[0].numel())
+        torch.empty(1 << 60 if sizes[-1] > 50 else 1, dtype=torch.uint8)
+
+    network.get_input_embeddings().register_forward_pre_hook(allocate)
+    generations = [Generation((seed % 16, seed // 16, 1), 5, seed, never) for seed in range(200)]
+    found, expected = (Engine.around(each, 16).generate(generations, 1.0) for each in (network, NETWORK))
+    assert max(sizes) > 200
+    assert [each.ids for each in found] == [each.ids for each in expected]
+
+
+def test_looking_ahead_in_the_trie_saves_passes_and_changes_no_choice(tiny_model):
+    agent, batch, found = arena.load_agent(tiny_model, think=0), decisions("Chess")[:12], []
+    for spare in (0, 10_000):
+        engine = agent.model.engine.sibling(agent.model.engine.model)
+        engine.spare_tokens, engine.score = spare, Mock(wraps=engine.score)
+        choices = replace(agent.decoder, model=engine).act(batch)
+        found.append(([each.action for each in choices], engine.score.call_count))
+    assert found[0][0] == found[1][0]
+    assert found[0][1] > found[1][1] == 1
+
+
+@pytest.mark.parametrize("kind", ["bytes", "pieces"])
+@given(st.text(" \nab[<|", max_size=6), st.text(" \nab[|>", max_size=6))
+def test_a_prompt_has_the_ids_of_the_tokenizers_own_template(kind, system, user):
+    decision = arena.Decision(system, user, None, 0)
+    expected = reference.prompt_ids(tiny.tokenizer(kind), decision)
+    assert list(ChatFormat(tiny.tokenizer(kind)).prompt(system, user, thinking=False)) == expected
 
 
 def test_a_sample_depends_on_its_seed_and_not_on_the_batch_the_cache_or_the_path():

@@ -15,7 +15,7 @@ from support.scripted import TokenModel
 class Letters:
     """A tokenizer with one token for each character."""
 
-    chat_template, eos_token_id = "any", 0
+    chat_template, eos_token_id, added_tokens_decoder = "any", 0, {}
 
     def get_vocab(self):
         return {}

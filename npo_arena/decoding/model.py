@@ -47,6 +47,10 @@ class TokenModel(Protocol):
     def context(self) -> int:
         """The longest sequence that the model takes."""
 
+    @property
+    def spare_tokens(self) -> int:
+        """So many more tokens in one call cost less than another call."""
+
     def score(self, queries: Sequence[Query], temperature: float) -> list[Scores]:
         """For each query, its forks' children's scores at this temperature, one fork after another."""
 

@@ -17,7 +17,7 @@ from npo_arena.core.seeds import derive_seed
 from npo_arena.decoding import free_text, reasoning
 from npo_arena.decoding.chat import CLOSE, SEPARATOR, ChatFormat
 from npo_arena.decoding.model import Fork, Generation, Ids, Query, Scores, TokenModel
-from npo_arena.decoding.trie import ActionTrie, Paths, log_softmax
+from npo_arena.decoding.trie import ActionTrie, Paths, by_fork, log_softmax
 
 
 class Decoding(Options):
@@ -171,20 +171,39 @@ class TrieDecoder[Model: TokenModel]:
 
     def _walk(self, replies: list[_TrieReply]) -> None:
         """Take all replies down their tries in step, asking the model only at forks on the sampled paths."""
-        while replies:
-            forks = [reply.trie.skip_forced(reply.path) for reply in replies]
-            for reply, fork in zip(replies, forks, strict=True):
-                reply.path = fork.path
-            asking = [(reply, fork) for reply, fork in zip(replies, forks, strict=True) if fork.children]
-            queries = [reply.query([fork], "local") for reply, fork in asking]
-            for (reply, fork), scores in zip(asking, self.model.score(queries, self.decoding.temperature), strict=True):
-                reply.path += (fork.children[reply.draw(log_softmax(scores))],)
-            replies = [reply for reply, _ in asking]
+        while True:
+            for reply in replies:
+                reply.path = reply.trie.skip_forced(reply.path).path
+            if not (replies := [reply for reply in replies if reply.path not in reply.trie.leaves]):
+                return
+            queries = [reply.query(forks, "local") for reply, forks in zip(replies, self._ahead(replies), strict=True)]
+            found = self.model.score(queries, self.decoding.temperature)
+            for reply, query, scores in zip(replies, queries, found, strict=True):
+                by_path = dict(zip((fork.path for fork in query.forks), by_fork(query.forks, scores), strict=True))
+                while (fork := reply.trie.skip_forced(reply.path)).path in by_path:
+                    reply.path = fork.path
+                    reply.path += (fork.children[reply.draw(log_softmax(by_path[fork.path]))],)
+
+    def _ahead(self, replies: list[_TrieReply]) -> list[list[Fork]]:
+        """Each reply's next fork, and whole levels of forks below it while they cost less than another call."""
+        levels = [[reply.trie.skip_forced(reply.path)] for reply in replies]
+        asked, spare = levels, self.model.spare_tokens
+        while any(levels := [reply.trie.forks_after(level) for reply, level in zip(replies, levels, strict=True)]):
+            asked_further = [forks + level for forks, level in zip(asked, levels, strict=True)]
+            if sum(map(_tokens_between, asked_further)) > spare:
+                break
+            asked = asked_further
+        return asked
 
     def _log_probs(self, replies: list[_TrieReply], mode: Mode) -> list[Scores]:
         queries = [reply.query(reply.trie.forks(mode), mode) for reply in replies]
         scores = self.model.score(queries, self.decoding.temperature)
         return [reply.trie.log_probs(mode, edges) for reply, edges in zip(replies, scores, strict=True)]
+
+
+def _tokens_between(forks: Sequence[Fork]) -> int:
+    """From the first fork to the others."""
+    return len({path[:end] for path, _ in forks for end in range(len(forks[0].path) + 1, len(path) + 1)})
 
 
 def _each_token(prefix: Ids, ids: Ids) -> Query:

@@ -38,12 +38,33 @@ class ActionTrie:
             path += children
         return Fork(path, children)
 
+    def forks_after(self, forks: Sequence[Fork]) -> list[Fork]:
+        """The real choices that can come next after these."""
+        following = (self.skip_forced((*path, child)) for path, children in forks for child in children)
+        return [fork for fork in following if fork.children]
+
     def forks(self, mode: Mode) -> list[Fork]:
         """Every place whose scores the distribution depends on."""
         if mode == "local":
             return [Fork(path, children) for path, children in self._children.items() if len(children) > 1]
         trunk = len(self.skip_forced(()).path)  # A factor that all actions share cancels.
         return [Fork(path, children) for path, children in self._children.items() if len(path) >= trunk]
+
+    def grammar(self) -> tuple[str, int]:
+        """The trie from its first fork to its last, in llama.cpp's GBNF of token ids, and its longest path."""
+
+        def choices(fork: Fork) -> tuple[str, int]:
+            options, longest = [], 1
+            for child in fork.children:
+                below = self.skip_forced((*fork.path, child))
+                run = below.path[len(fork.path) :] if below.children else (child,)
+                rest, more = choices(below) if below.children else ("", 0)
+                options.append("".join(f"<[{token}]> " for token in run) + rest)
+                longest = max(longest, len(run) + more)
+            return f"({'| '.join(options)}) ", longest
+
+        rule, longest = choices(self.skip_forced(()))
+        return f"root ::= {rule}", longest
 
     def forks_to(self, action: str) -> list[Fork]:
         """The real choices on the way to an action."""
@@ -66,10 +87,13 @@ class ActionTrie:
         """
         forks = self.forks(mode)
         if mode == "local" and forks:
-            ends = list(accumulate(len(fork.children) for fork in forks))
-            scores = np.concatenate([log_softmax(part) for part in np.split(scores, ends[:-1])])
+            scores = np.concatenate([log_softmax(part) for part in by_fork(forks, scores)])
         totals: Scores = np.append(scores, 0.0)[self.paths(forks)].sum(axis=1)
         return log_softmax(totals) if mode == "global" else totals
+
+
+def by_fork(forks: Sequence[Fork], scores: Scores) -> list[Scores]:
+    return np.split(scores, list(accumulate(len(fork.children) for fork in forks[:-1])))
 
 
 def log_softmax(scores: Scores) -> Scores:

@@ -5,37 +5,47 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.utils.weak import WeakTensorKeyDictionary
+
+_HAS_ONEDNN = platform.machine().lower() in ("x86_64", "amd64") and torch.backends.mkldnn.is_available()
+_MOST_REORDERED_BYTES = 2 << 30  # A copy in oneDNN's own layout is faster, but a large model cannot spare the memory.
+_reordered = WeakTensorKeyDictionary()
+
+
+def speed_up(model: nn.Module) -> None:
+    layers = [layer for layer in model.modules() if type(layer) is nn.Linear and _suits(layer.weight)]
+    is_small = sum(layer.weight.nbytes for layer in layers) <= _MOST_REORDERED_BYTES
+    for layer in layers:
+        if is_small and layer.weight not in _reordered:
+            _reordered[layer.weight] = torch.ops.mkldnn._reorder_linear_weight(layer.weight, 256)
+        layer.__class__ = _OneDnnLinear
+        vars(layer)["reordered"] = _reordered.get(layer.weight, layer.weight)
+    # Once glibc has freed so large a block, it keeps a pass's memory instead of faulting it in again for each layer.
+    torch.empty(31 << 20, dtype=torch.uint8)
+
+
+def _suits(tensor: Tensor) -> bool:
+    return _HAS_ONEDNN and tensor.is_cpu and tensor.dtype == torch.float32 and not tensor.requires_grad
 
 
 def _product(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    result: Tensor = torch.ops.mkldnn._linear_pointwise(rows.contiguous(), weight, bias, "none", [], "")
+    result: Tensor = torch.ops.mkldnn._linear_pointwise.default(rows.contiguous(), weight, bias, "none", [], "")
     return result
 
 
 class _FrozenProduct(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        context.weight = weight
-        return _product(rows, weight, bias)
+    def forward(context: Any, rows: Tensor, layer: "_OneDnnLinear") -> Tensor:
+        context.weight = layer.weight
+        return _product(rows, layer.reordered, layer.bias)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return _product(gradient, context.weight.T, None), None, None
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return _product(gradient, context.weight.T, None), None
 
 
 class _OneDnnLinear(nn.Linear):
+    reordered: Tensor
+
     def forward(self, input: Tensor) -> Tensor:
-        product = _FrozenProduct.apply if input.requires_grad else _product
-        return product(input, self.weight, self.bias)
-
-
-def speed_up(model: nn.Module) -> None:
-    if platform.machine().lower() not in ("x86_64", "amd64") or not torch.backends.mkldnn.is_available():
-        return
-    for layer in model.modules():
-        if type(layer) is nn.Linear and _suits(layer.weight):
-            layer.__class__ = _OneDnnLinear
-
-
-def _suits(weight: Tensor) -> bool:
-    return weight.is_cpu and weight.dtype == torch.float32 and not weight.requires_grad
+        return _FrozenProduct.apply(input, self) if input.requires_grad else _product(input, self.reordered, self.bias)

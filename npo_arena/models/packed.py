@@ -12,8 +12,9 @@ from torch import Tensor, nn
 from npo_arena.decoding.model import Ids
 from npo_arena.models.attention import IMPLEMENTATION, Store, TreeAttention
 from npo_arena.models.kernels import speed_up
-from npo_arena.models.packing import Indices, Pass, plan
-from npo_arena.models.tree import TokenTree
+from npo_arena.models.lanes import Lanes
+from npo_arena.models.packing import Pass, plan
+from npo_arena.models.tree import Indices, TokenTree
 
 _HEAD_ROWS = 256  # Whole-vocabulary logits are made for this many places at a time.
 
@@ -38,12 +39,11 @@ class PackedModel:
 
     def hidden(self, step: Pass, store: Store) -> Tensor:
         """The last hidden state of each token in the pass."""
-        output = self._body(
-            input_ids=self.tensor(step.tokens)[None],
-            position_ids=self.tensor(step.positions)[None],
-            use_cache=False,
-            tree_attention=TreeAttention(self.tensor(step.keys), self.tensor(step.visible), store),
-        )
+        attention = TreeAttention(self.tensor(step.keys), self.tensor(step.visible), store)
+        return self.run(self.tensor(step.tokens), self.tensor(step.positions), attention)
+
+    def run(self, tokens: Tensor, positions: Tensor, attention: TreeAttention | Lanes) -> Tensor:
+        output = self._body(tokens[None], position_ids=positions[None], use_cache=False, tree_attention=attention)
         hidden: Tensor = output.last_hidden_state[0]
         return hidden
 

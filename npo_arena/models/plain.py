@@ -41,7 +41,7 @@ class PlainModel:
 
         def draw(ids: Tensor, logits: Tensor) -> Tensor:
             if not sampler.done:
-                sample([sampler], logits[:, : self._vocabulary].float() / temperature)
+                sample([sampler], logits[:, : self._vocabulary].float(), temperature)
             forced = torch.full_like(logits, -torch.inf)
             forced[0, sampler.ids[-1]] = 0
             return forced

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from npo_arena.core.errors import ModelError, first_line
 from npo_arena.core.records import Choice, Decision
 from npo_arena.decoding.reply import Trace, TrieDecoder
-from npo_arena.models.engine import Engine
+from npo_arena.models.engine import Engine, is_out_of_memory
 
 
 class Reply(NamedTuple):
@@ -55,6 +56,18 @@ def anchored(untrained: TrieDecoder[Engine], replies: Sequence[Reply], pass_toke
             for batch in _passes(replies, pass_tokens)
             for reply, reference in zip(batch, log_probs(untrained, [reply.trace for reply in batch]), strict=True)
         ]
+
+
+def fitted(decoder: TrieDecoder[Engine], replies: Sequence[Reply], clip: float, pass_tokens: int) -> None:
+    """The gradient, begun again in smaller passes whenever memory runs out."""
+    while True:
+        try:
+            return accumulate(decoder, replies, clip, pass_tokens)
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error) or pass_tokens == 1:
+                raise ModelError(f"The gradient failed: {first_line(error)}") from error
+        decoder.model.model.zero_grad()
+        pass_tokens //= 2
 
 
 def accumulate(decoder: TrieDecoder[Engine], replies: Sequence[Reply], clip: float, pass_tokens: int) -> None:

@@ -65,7 +65,7 @@ class Grpo(Trainer):
             if self.kl:
                 replies = gradient.anchored(as_model(run.student).decoder, replies, self.pass_tokens)
             for _ in range(self.epochs if replies else 0):
-                gradient.accumulate(decoder, replies, self.clip, self.pass_tokens)
+                gradient.fitted(decoder, replies, self.clip, self.pass_tokens)
                 if not torch.nn.utils.clip_grad_norm_(adapter.parameters, self.max_gradient_norm).isfinite():
                     raise ModelError("GRPO's gradient is not finite. Lower the learning rate.")
                 optimizer.step()

@@ -29,7 +29,7 @@ def decisions(game, seed=0):
 class TokenModel:
     """Its reasoning is the given ids; `score(path, token)` is a token's raw log-probability."""
 
-    context = 4096
+    context, spare_tokens = 4096, 0
 
     def __init__(self, score=lambda path, token: 0.0, reasoning=()):
         self._score, self._reasoning = score, tuple(reasoning)
