@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from statistics import geometric_mean
 from typing import Any
 
+import peers
 import textarena
 
 import npo_arena as arena
@@ -72,7 +73,9 @@ def _replay(game: str, played: list[dict[str, Any]], side: Any) -> float:
         if batch:
             side.act(batch, [0] * len(batch))
         live = [each for each in live if each[2]]
-    return time.perf_counter() - began
+    seconds = time.perf_counter() - began
+    peers.settle(side)
+    return seconds
 
 
 def _script(game: str, episode: dict[str, Any]) -> list[tuple[tuple[str, ...], str]]:

@@ -7,6 +7,7 @@ action's last real choice. Each reasons for exactly as many tokens as the engine
 import copy
 import json
 import os
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -133,6 +134,11 @@ def request(url: str, **body: Any) -> Any:
     data = json.dumps(body).encode() if body else None
     with urlopen(Request(url, data, {"Content-Type": "application/json"})) as reply:
         return json.load(reply)
+
+
+def settle(side: Any) -> None:
+    """vLLM spins on a core for a second after its last request, which would slow whatever is timed next."""
+    time.sleep(1.2 if isinstance(side, Vllm) else 0)
 
 
 def served_model(url: str) -> str:

@@ -85,6 +85,7 @@ class Contest:
         self._limit.new_depths(self._needed(warm, self.agent.act(warm)))
         for name in sides.keys() - {PLAIN}:
             sides[name].act(warm, [0] * len(warm))
+            peers.settle(sides[name])
         seconds, counts, least = Counter(), Counter(), 0.0
         for batch in islice(stream, row.batches):
             taken, choices = timed(agent.act, batch)
@@ -99,6 +100,7 @@ class Contest:
                     taken, actions = timed(side.act, part, lengths[: len(part)])
                     if any(action not in each.legal_actions for each, action in zip(part, actions, strict=True)):
                         raise SystemExit(f"{name} made an illegal move.")
+                    peers.settle(side)
                     seconds[name] += taken
                     counts[name] += len(part)
         return {name: counts[name] / seconds[name] for name in seconds}, least / seconds["engine"] or None
