@@ -22,15 +22,6 @@ from npo_arena.decoding.model import Ids
 from npo_arena.decoding.trie import ActionTrie
 
 
-def _followed(trie: ActionTrie, path: Ids, tokens: Sequence[int]) -> Ids:
-    """Where these tokens lead from a path, with any forced tokens after them."""
-    for token in tokens:
-        if not trie.skip_forced(path).children:
-            break
-        path += (token,)
-    return trie.skip_forced(path).path
-
-
 class Generate:
     """transformers' batched `generate`. If `cached`, the tokens that open a whole batch are computed once and kept."""
 
@@ -84,8 +75,8 @@ class Generate:
             stopping_criteria=[finished],
             **options,
         )
-        rows = zip(tries, trunks, output.sequences[:, start:].tolist(), strict=True)
-        return [trie.leaves[_followed(trie, trunk, tokens)] for trie, trunk, tokens in rows]
+        rows = zip(tries, output.sequences[:, start:].tolist(), strict=True)
+        return [trie.leaves[trie.leaf(tuple(tokens))] for trie, tokens in rows]
 
     def _opening(self, prompts: list[Ids]) -> tuple[int, Any]:
         if not self._cached:
@@ -172,7 +163,7 @@ class LlamaServer(_Server):
 
     def _choose(self, ids: Ids, trie: ActionTrie, slot: int) -> Ids:
         trunk, (grammar, longest) = trie.skip_forced(()).path, trie.grammar()
-        return _followed(trie, trunk, self._complete(ids + trunk, longest, slot, grammar=grammar))
+        return trie.leaf(tuple(self._complete(ids + trunk, longest, slot, grammar=grammar)))
 
     def _complete(self, ids: Ids, limit: int, slot: int, **more: Any) -> list[int]:
         sampling = {"samplers": ["temperature"], "temperature": 1.0, "return_tokens": True, "cache_prompt": True}

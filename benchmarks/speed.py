@@ -1,6 +1,7 @@
 """The engine beside its peers, on the same decisions and weights. Sides take turns, so a busy moment slows all."""
 
 import argparse
+import gc
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -172,6 +173,8 @@ def main() -> None:
         elif part == "global":
             global_distribution(contest("135M"))
         else:
+            contest.cache_clear()  # Its processes need the memory.
+            gc.collect()
             overheads.report(MODELS["135M"])
 
 

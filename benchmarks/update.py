@@ -47,7 +47,7 @@ def main() -> None:
         starts = {number: Start("train", 0, number % task.seats, number) for number in range(8)}
         replies = [
             reply
-            for batch in rollout.play(task, starts, task.prompts_from(NEUTRAL_PROMPT), agent, RandomAgent())
+            for batch in rollout.play(task, starts.items(), task.prompts_from(NEUTRAL_PROMPT), agent, RandomAgent())
             for number, episode in batch
             for reply in gradient.replies(agent.decoder, rollout.learner_turns(task, episode), number - 3.5)
         ]

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from npo_arena.agents.loading import load_agent
     from npo_arena.agents.policy import Policy
     from npo_arena.analysis.export import episodes, events
+    from npo_arena.analysis.report.page import report
+    from npo_arena.analysis.results import results
     from npo_arena.core.records import Choice, Decision
     from npo_arena.envs.bridge import TextArenaGame
     from npo_arena.envs.check import check
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that a program waits only for what it uses.
 _LATE = {
+    "report": "analysis.report.page",
+    "results": "analysis.results",
     "Choice": "core.records",
     "Decision": "core.records",
     "Game": "envs.game",
@@ -73,6 +77,8 @@ __all__ = [
     "games",
     "load_agent",
     "make",
+    "report",
+    "results",
     "rewrite",
     "train",
     "transfer",

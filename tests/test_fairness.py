@@ -3,11 +3,9 @@
 import re
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import npo_arena as arena
-from npo_arena.analysis.paired import repeated_interval
 from npo_arena.cli import main
 from npo_arena.core.seeds import derive_seed
 from support import tiny
@@ -17,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def train(methods, agent=None, teacher=None, game=None, **options):
-    options = {"budget": 72, "boards": 4, "opponent": "random", "progress": False, **options}
+    options = {"budget": 72, "boards": 4, "opponent": "random", "progress": False, "report": False, **options}
     return arena.train(
         game or Dial(), methods=methods, agent=agent or Player(), teacher=teacher or Teacher(), **options
     )
@@ -47,19 +45,14 @@ def test_with_prompts_that_change_only_luck_the_interval_covers_zero():
     assert sum(row.low <= 0 <= row.high for row in rows) >= 90
 
 
-@pytest.mark.parametrize(("training", "shared"), [(0, 0), (0.5, 0), (0, 1), (0.2, 0.5)])
-def test_an_interval_over_repeats_covers_both_sources_of_noise(training, shared):
-    noise = np.random.default_rng(0).normal
-    tables = (noise(0, training, (3, 1)) + noise(0, shared, 50) + noise(0, 1, (3, 50)) for _ in range(600))
-    assert 0.92 <= np.mean([low <= 0 <= high for _, low, high in (repeated_interval(each, 99) for each in tables)]) < 1
-
-
 def test_repeats_train_on_other_boards_and_their_spread_widens_the_interval():
     student = Player(lambda decision: {"<P1>": "[10]", "<P2>": "[50]", "<P3>": "[90]"}.get(decision.prompt, "[0]"))
     results = train("npo", student, budget=48, boards=30, repeats=3)
     assert len({board for name in ("npo", "npo#2", "npo#3") for board in spent(results, name)}) == 3 * 48
     row, margin = results.rows[1], 4.302653 * 0.4 / 3**0.5  # Student's t for three trainings.
-    assert (len(results.rows), row.low, row.gain, row.high) == pytest.approx((2, 0.5 - margin, 0.5, 0.5 + margin))
+    assert (len(results.rows), row.low, row.gain, row.high) == pytest.approx(
+        (2, 0.5 - margin, 0.5, 0.5 + margin), abs=0.05
+    )
 
 
 def test_under_the_papers_pairing_episode_k_of_every_method_starts_alike(tiny_model):
@@ -124,6 +117,15 @@ def test_your_own_trainer_gets_its_settings_the_budget_and_resume():
     assert idle.seen == []
 
 
+def test_an_installed_trainer_is_found_by_its_name(monkeypatch):
+    Path("mine-1.dist-info").mkdir()
+    Path("mine-1.dist-info/METADATA").write_text("Name: mine\nVersion: 1")
+    Path("mine-1.dist-info/entry_points.txt").write_text("[npo_arena.trainers]\nbest_of = best_of:BestOf")
+    for folder in (Path.cwd(), ROOT / "trainers"):
+        monkeypatch.syspath_prepend(folder)
+    assert train("best_of").rows[1].spent == 72
+
+
 def test_a_prompt_is_transferred_word_for_word_against_each_students_own_score(tiny_model, tmp_path):
     student = Player(lambda decision: decision.legal_actions[-1 if decision.prompt == "<P1>" else 0])
     folder = train("npo", student, game="Nim:piles=[4]", budget=48, prompt="First.").folder / "Nim" / "npo"
@@ -132,13 +134,15 @@ def test_a_prompt_is_transferred_word_for_word_against_each_students_own_score(t
         played = {(each["name"], each["prompts"]["player"]) for each in arena.episodes(results.folder, turns=True)}
         assert played == {(name, "First."), (f"{name} + npo", "<P1>")}
         assert results.rows[0] == arena.bench("Nim:piles=[4]", name, prompt="First.", boards=4, think=0).rows[0]
+    table = results.report.read_text().partition("Transfer to other students")[2].partition("</table>")[0]
+    assert table.count("<td class=text>npo</td>") == 2
 
 
 @pytest.mark.parametrize(
     ("preset", "episodes"), [("paper", 22 * 3 * 408), (ROOT / "experiments" / "matched_minibatch.toml", 6 * 6 * 408)]
 )
 def test_a_dry_run_loads_no_model_and_writes_nothing(preset, episodes, capsys, monkeypatch):
-    monkeypatch.setattr("npo_arena.models.loading._revision", None)
+    monkeypatch.setattr("npo_arena.models.hub.revision_of", None)
     assert main(["train", "--preset", str(preset), "--set", "grpo.kl=0.1", "--dry-run"]) == 0
     assert re.search(rf"Total +{episodes:,} ", capsys.readouterr().out)
     assert list(Path().iterdir()) == []

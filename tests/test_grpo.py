@@ -1,11 +1,13 @@
 from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 import torch
 from peft import PeftModel
 
 import npo_arena as arena
+from npo_arena.agents.language_model import ModelAgent
 from npo_arena.models.lora import Adapter
 from npo_arena.trainers import gradient
 from npo_arena.trainers.grpo import advantages
@@ -63,6 +65,27 @@ def test_the_gradient_is_that_of_plain_forward_passes_one_reply_at_a_time(tiny_m
         (-2.0 / draws * found[mode][decision.legal_actions.index(choice.action)]).backward()
     assert ours.norm() > 0.01
     torch.testing.assert_close(ours, taken_gradient(agent), atol=1e-4, rtol=1e-3)
+
+
+def test_over_three_turns_the_ids_trained_on_are_those_sampled(tmp_path):
+    """Each turn is a chat of its own, so a template that rewrites earlier turns, as Qwen3's does, finds none."""
+    rewriting = tiny.SWITCHES_THINK.replace("m.content", "m.content.split('</think>')[-1]")
+    agent = adapted(tiny.save(tmp_path, words=tiny.tokenizer(template=rewriting, think_tokens=True)), think=6)
+    agent.adapter.engine.score = asked = Mock(wraps=agent.adapter.engine.score)
+    for decision in decisions("ConnectFour")[:6:2]:
+        (choice,) = agent.act([decision])
+        trace = agent.decoder.trace(decision, choice.action, choice.sampled)
+        assert trace.action.prefix == asked.call_args.args[0][0].prefix
+        assert tuple(fork.children[0] for fork in trace.reasoning.forks) == choice.sampled.reasoning_ids
+
+
+def test_a_group_is_one_board_under_eight_sampling_streams(tiny_model, monkeypatch):
+    seen, act = [], ModelAgent.act
+    monkeypatch.setattr(
+        ModelAgent, "act", lambda agent, batch: (agent.adapter and seen.append(batch)) or act(agent, batch)
+    )
+    arena.train(Dial(), methods="grpo", agent=tiny_model, budget=8, boards=1, think=0, report=False)
+    assert (len({each.observation for each in seen[0]}), len({each.seed for each in seen[0]})) == (1, 8)
 
 
 def test_a_forced_move_and_a_clipped_ratio_carry_no_gradient(tiny_model):

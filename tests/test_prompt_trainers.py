@@ -18,7 +18,7 @@ def scoring(*scores):
 
 
 def train(method, student, teacher, game=None, **options):
-    options = {"prompt": "<P0>", "boards": 4, "opponent": "random", **options}
+    options = {"prompt": "<P0>", "boards": 4, "opponent": "random", "report": False, **options}
     return arena.train(game or Dial(), methods=method, agent=student, teacher=teacher, progress=False, **options)
 
 

@@ -42,6 +42,13 @@ def test_the_closing_tag_is_forced_at_the_budget(chat):
     assert choice.action == "[4]"
 
 
+def test_a_model_that_would_reason_again_after_the_forced_tag_still_moves(chat):
+    again = chat.spell("<think> more and more " * 9)
+    model = TokenModel(lambda path, token: 0 if token in again else -50, again)
+    (choice,) = TrieDecoder(model, chat, Decoding(think=4)).act([DECISION])
+    assert (choice.action in DECISION.legal_actions, len(choice.sampled.reasoning_ids)) == (True, 4)
+
+
 def test_a_model_that_ends_its_turn_while_reasoning_still_moves(chat):
     choice, before = answer(chat, "Done.<|end|> and on", think=64)
     assert (choice.action, before) == ("[4]", "<think>\nDone.\n</think>\n\n")

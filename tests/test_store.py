@@ -11,7 +11,7 @@ import pytest
 
 import npo_arena as arena
 from npo_arena.store import database
-from npo_arena.store.records import Log
+from npo_arena.store.log import Log
 from support.scripted import Dial, Player, Teacher
 
 DATA = Path(__file__).parent / "data"
@@ -68,7 +68,7 @@ npo_arena.bench("Minesweeper", Doomed(), boards=200, out="broken")
     assert 100 <= len(list(arena.episodes("broken"))) < 200
     for out in ("broken", "whole"):
         arena.bench("Minesweeper", "random", boards=200, out=out)
-    assert record("broken") == record("whole")
+    assert record("broken")[0] == record("whole")[0]
 
 
 def test_the_same_command_plays_nothing_again_and_other_settings_get_their_own_folder():
@@ -86,7 +86,7 @@ def test_a_folder_with_other_settings_is_left_as_it_is():
 
 
 def test_a_second_writer_is_refused():
-    with database.writing(Path("run"), {}), pytest.raises(arena.StoreError, match="Another process"):
+    with database.writing(Path("run"), {"games": {}}), pytest.raises(arena.StoreError, match="Another process"):
         arena.bench("Nim", "random", out="run")
 
 

@@ -1,26 +1,37 @@
-"""A local language model that answers under the token trie."""
+"""A language model, local or on a server, that answers under the token trie."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
+from npo_arena.agents.spec import ModelSpec
+from npo_arena.core.errors import UsageError
 from npo_arena.core.protocols import Identity
 from npo_arena.core.records import Choice, Decision, Mode
 from npo_arena.decoding.reply import Decoding, TrieDecoder
 
 if TYPE_CHECKING:  # They import torch, which takes seconds.
-    from npo_arena.models.engine import Engine
     from npo_arena.models.loading import LocalModel
     from npo_arena.models.lora import Adapter
+    from npo_arena.models.servers.served import ServedModel
 
 
 @dataclass(frozen=True)
 class ModelAgent:
     name: str
-    model: "LocalModel"
+    spec: ModelSpec
+    model: "LocalModel | ServedModel"
     decoding: Decoding
     adapter: "Adapter | None" = None
     prompt: str | None = None  # A trained agent's own; it takes the place of each decision's.
+
+    @property
+    def is_local(self) -> bool:
+        return self.spec.parts[0] == "hf"
+
+    @property
+    def concurrency(self) -> int | None:
+        return None if self.is_local else self.spec.concurrency
 
     @property
     def identity(self) -> Identity:
@@ -28,15 +39,32 @@ class ModelAgent:
         return {**self.model.identity, **self.decoding.model_dump(), "adapter": adapter, "prompt": self.prompt}
 
     @property
-    def decoder(self) -> "TrieDecoder[Engine]":
-        return TrieDecoder((self.adapter or self.model).engine, self.model.chat, self.decoding)
+    def decoder(self) -> TrieDecoder[Any]:
+        engine = self.adapter.engine if self.adapter and self.is_local else self.model.engine
+        return TrieDecoder(engine, self.model.chat, self.decoding)
+
+    def weights(self) -> "LocalModel":
+        """The model in this process, to put an adapter on."""
+        from npo_arena.models.loading import load_model
+
+        if self.spec.parts[0] not in ("hf", "vllm"):
+            raise UsageError(f"{self.name} takes no adapter. Use a student such as hf:NAME or vllm:NAME@URL.")
+        if not self.is_local and self.decoding.temperature != 1:
+            raise UsageError("An adapter on vLLM needs temperature 1, the only one whose probabilities it tells.")
+        model: Any = self.model if self.is_local else load_model(self.model.name)
+        local: LocalModel = model
+        return local
+
+    def with_adapter(self, adapter: "Adapter") -> Self:
+        """A server is sent the adapter as it is now."""
+        if self.is_local:
+            return replace(self, adapter=adapter)
+        served: Any = self.model
+        return replace(self, adapter=adapter, model=replace(served, engine=served.engine.with_adapter(adapter.save)))
 
     def act(self, decisions: Sequence[Decision]) -> list[Choice]:
-        return self.decoder.act(self._prompted(decisions))
+        return self.decoder.act([decision.under(self.prompt) for decision in decisions])
 
     def distribution(self, decisions: Sequence[Decision], mode: Mode | None = None) -> list[dict[str, float]]:
         """Each legal action's probability, after the reasoning that `act` samples for the same seed."""
-        return self.decoder.distribution(self._prompted(decisions), mode)
-
-    def _prompted(self, decisions: Sequence[Decision]) -> Sequence[Decision]:
-        return decisions if self.prompt is None else [replace(each, prompt=self.prompt) for each in decisions]
+        return self.decoder.distribution([decision.under(self.prompt) for decision in decisions], mode)

@@ -4,52 +4,51 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from npo_arena.agents import policy
 from npo_arena.agents.language_model import ModelAgent
 from npo_arena.agents.policy import SavedPolicy
+from npo_arena.agents.python_file import FileAgent
 from npo_arena.agents.search import SearchAgent
+from npo_arena.agents.spec import FORMS, KINDS, ModelSpec
 from npo_arena.agents.text import TextAgent, human
 from npo_arena.agents.uniform import RandomAgent
 from npo_arena.core.errors import UsageError, suggestion
 from npo_arena.core.protocols import Agent, Teacher
+from npo_arena.core.records import Decision
 from npo_arena.decoding.reply import Decoding
 from npo_arena.models.teacher import TeacherLimits
 
+if TYPE_CHECKING:
+    from npo_arena.models.loading import LocalModel
+    from npo_arena.models.servers.served import ServedModel
+
 type Name = str | PathLike[str]
-type Player = Name | Agent | Callable[[str], str]
+type Player = Name | ModelSpec | Agent | Callable[[str], str]
 
 MODEL_FREE_NAMES = ("random", "mcts", "human")
+_PROBE = Decision("Be brief.", "Choose.", ("[kq 71]", "[zx 38]", "[zx 95]"), 0)
 
 
-def load_agent(name: Name, **decoding: Any) -> ModelAgent | RandomAgent | SearchAgent | TextAgent:
-    """An agent by its name or its trained folder. The keywords are `think`, `mode` and `temperature`."""
-    name = fspath(name)
-    settings = common_decoding([name], decoding)
-    kind, colon, model = name.partition(":")
-    if name.lower() == "random":
-        return RandomAgent()
-    if name.lower() == "human":
-        return human()
-    if kind.lower() == "mcts":
-        return SearchAgent.parse({"simulations": model} if colon else {}, "mcts")
-    if kind.lower() == "hf" and colon:
-        return _model_agent(f"hf:{model}", model, settings)
-    if not (folder := _trained_folder(name)):
-        raise _unknown(
-            "agent", name, (*MODEL_FREE_NAMES, "hf:"), "random, mcts, human, hf:NAME or a trained method's folder"
-        )
-    saved = SavedPolicy.read(folder)
-    if saved.model is None or len(saved.prompts) != 1:
-        raise UsageError(f"{folder} cannot play by itself: it does not name one model and one prompt.")
-    student = _model_agent(name, saved.model, settings)
-    return replace(student, adapter=saved.policy(folder, student).adapter, prompt=next(iter(saved.prompts.values())))
+def load_agent(name: Name, **decoding: Any) -> Any:
+    """An agent by its name, its file or its trained folder. The keywords are `think`, `mode` and `temperature`."""
+    (agent,) = load_agents([name], decoding)
+    return agent
 
 
-def as_agent(player: Player) -> Agent:
+def load_agents(players: Iterable[Player], given: Mapping[str, Any]) -> list[Agent]:
+    """Named agents share one decoding, apart from what an agent file sets and the caller does not."""
+    players = [fspath(each) if isinstance(each, PathLike) else each for each in players]
+    names = list(dict.fromkeys(each for each in players if isinstance(each, str | ModelSpec)))
+    common = common_decoding([name for name in names if isinstance(name, str)], given)
+    loaded = {name: _named(name, common, given) for name in names}
+    return [loaded[each] if isinstance(each, str | ModelSpec) else as_agent(each) for each in players]
+
+
+def as_agent(player: Any) -> Agent:
     if isinstance(player, str | PathLike):
-        return load_agent(player)
+        return load_agents([player], {})[0]
     if isinstance(player, Agent):
         return player
     if not callable(player) or isinstance(player, type):
@@ -71,24 +70,73 @@ def common_decoding(names: Iterable[Name], given: Mapping[str, Any]) -> Decoding
     return Decoding.parse(values, "agent")
 
 
-def load_teacher(name: str, limits: TeacherLimits) -> Teacher:
-    kind, colon, address = name.partition(":")
-    if kind.lower() == "openai" and colon:
-        from npo_arena.models.endpoint_teacher import EndpointTeacher
+def load_teacher(name: Name | ModelSpec, given: TeacherLimits) -> Teacher:
+    """What is given overrides the limits in an agent file."""
+    spec = name if isinstance(name, ModelSpec) else ModelSpec.find(fspath(name))
+    if spec is None:
+        raise _unknown("teacher", str(name), (), FORMS)
+    own = spec.model_dump(include=set(TeacherLimits.model_fields))
+    limits, (kind, model, url) = TeacherLimits(**own | given.model_dump(exclude_none=True)), spec.parts
+    if kind == "openai":
+        from npo_arena.models.chat_teacher import ChatTeacher
+        from npo_arena.models.servers.endpoint import Endpoint
 
-        return EndpointTeacher(address, limits)
-    if kind.lower() == "hf" and colon:
+        return ChatTeacher(Endpoint(f"The teacher {model}", url, spec), model, limits)
+    from npo_arena.models.token_teacher import TokenTeacher
+
+    found: Any = _token_model(spec)
+    if kind == "hf":  # So that what it forgets is not the student's.
+        found = replace(found, engine=found.engine.sibling(found.engine.model))
+    return TokenTeacher(found, limits)
+
+
+def _named(name: str | ModelSpec, common: Decoding, given: Mapping[str, Any]) -> Agent:
+    spec = name if isinstance(name, ModelSpec) else ModelSpec.find(name)
+    if spec is not None:
+        return _model_agent(spec, Decoding(**common.model_dump() | spec.decoding | dict(given)))
+    kind, colon, simulations = (name := str(name)).lower().partition(":")
+    if name.lower() == "random":
+        return RandomAgent()
+    if name.lower() == "human":
+        return human()
+    if kind == "mcts":
+        return SearchAgent.parse({"simulations": simulations} if colon else {}, "mcts")
+    if folder := _trained_folder(name):
+        return _trained(name, folder, common)
+    if name.lower().endswith(".py"):
+        return FileAgent(Path(name).expanduser())
+    raise _unknown("agent", name, MODEL_FREE_NAMES, f"random, mcts, human, FILE.py, a trained method's folder, {FORMS}")
+
+
+def _trained(name: str, folder: Path, decoding: Decoding) -> Agent:
+    saved = SavedPolicy.read(folder)
+    if saved.spec is None:
+        raise UsageError(f"{folder} cannot play by itself: it does not name a model.")
+    student = _model_agent(saved.spec.model_copy(update={"name": name, "prompt": saved.prompt}), decoding)
+    return saved.policy(folder, student).agent(student)
+
+
+def _model_agent(spec: ModelSpec, decoding: Decoding) -> Agent:
+    if spec.parts[0] == "openai":
+        from npo_arena.agents.chat import ChatAgent
+
+        return ChatAgent.connect(spec, decoding)
+    agent = ModelAgent(spec.label, spec, _token_model(spec), decoding, prompt=spec.prompt)
+    if not agent.is_local:  # A server that ignores the constraint fails here, before any episode.
+        agent.decoder.model.require(decoding.mode, decoding.temperature)
+        replace(agent, decoding=decoding.model_copy(update={"think": min(decoding.think, 1)})).act([_PROBE])
+    return agent
+
+
+def _token_model(spec: ModelSpec) -> "LocalModel | ServedModel":
+    kind, model, url = spec.parts
+    if kind == "hf":
         from npo_arena.models.loading import load_model
-        from npo_arena.models.local_teacher import LocalTeacher
 
-        return LocalTeacher(load_model(address), limits)
-    raise _unknown("teacher", name, ("hf:", "openai:"), "hf:NAME or openai:NAME[@URL]")
+        return load_model(model)
+    from npo_arena.models.servers.served import connect
 
-
-def _model_agent(name: str, model: str, decoding: Decoding) -> ModelAgent:
-    from npo_arena.models.loading import load_model
-
-    return ModelAgent(name, load_model(model), decoding)
+    return connect(kind, model, url, spec)
 
 
 def _trained_folder(name: str) -> Path | None:
@@ -96,10 +144,10 @@ def _trained_folder(name: str) -> Path | None:
     return folder if name.lower() not in MODEL_FREE_NAMES and (folder / policy.FILE).is_file() else None
 
 
-def _unknown(role: str, name: str, starts: tuple[str, ...], forms: str) -> UsageError:
+def _unknown(role: str, name: str, names: tuple[str, ...], forms: str) -> UsageError:
     name = name.partition("@")[0]  # A URL may hold a key.
     kind, colon, _ = name.partition(":")
-    folder = Path(name).expanduser()
+    folder, starts = Path(name).expanduser(), (*names, *(f"{each}:" for each in KINDS))
     if folder.is_dir() and (inside := sorted([*folder.glob(f"*/{policy.FILE}"), *folder.glob(f"*/*/{policy.FILE}")])):
         hint = f"Did you mean {str(inside[0].parent)!r}?"
     elif colon:

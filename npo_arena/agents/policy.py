@@ -1,13 +1,19 @@
 """What training produces, and the folder that keeps it."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from operator import not_
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
+from pydantic import Field
+
 from npo_arena.agents.language_model import ModelAgent
+from npo_arena.agents.spec import ModelSpec
 from npo_arena.core.errors import UsageError, first_line
+from npo_arena.core.files import replace_text
 from npo_arena.core.options import Options
+from npo_arena.core.prompts import joined
 from npo_arena.core.protocols import Agent
 from npo_arena.core.records import Prompts
 from npo_arena.decoding.reply import Decoding
@@ -24,7 +30,7 @@ class Policy:
     adapter: "Adapter | None" = None
 
     def agent(self, student: Agent) -> Agent:
-        return student if self.adapter is None else replace(as_model(student), adapter=self.adapter)
+        return student if self.adapter is None else as_model(student).with_adapter(self.adapter)
 
 
 def as_model(student: Agent) -> ModelAgent:
@@ -40,6 +46,16 @@ class SavedPolicy(Options):
     decoding: Decoding | None
     prompts: dict[str, str]
     has_adapter: bool
+    server: ModelSpec | None = Field(None, exclude_if=not_)  # For a student that was not local.
+
+    @property
+    def spec(self) -> ModelSpec | None:
+        """Only ever a model's name, so that opening a folder runs no code."""
+        return self.server or (ModelSpec(model=f"hf:{self.model}") if self.model else None)
+
+    @property
+    def prompt(self) -> str:
+        return joined(self.prompts)
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -54,7 +70,7 @@ class SavedPolicy(Options):
             return Policy(self.prompts)
         from npo_arena.models.lora import Adapter
 
-        model = as_model(student).model
+        model = as_model(student).weights()
         if model.revision != self.revision and not Path(model.name).is_dir():  # Copying a folder changes its stamp.
             raise UsageError(f"{folder} was trained on revision {self.revision} of {model.name}, not {model.revision}.")
         return Policy(self.prompts, Adapter.load(model, folder))
@@ -66,13 +82,13 @@ def save(policy: Policy, student: Agent, folder: Path) -> None:
     if policy.adapter:
         policy.adapter.save(folder)
     local = student if isinstance(student, ModelAgent) else None
+    spec: ModelSpec | None = getattr(student, "spec", None)
     saved = SavedPolicy(
         model=local.model.name if local else None,
         revision=local.model.revision if local else None,
-        decoding=local.decoding if local else None,
+        decoding=getattr(student, "decoding", None) if spec else None,
         prompts=dict(policy.prompts),
         has_adapter=policy.adapter is not None,
+        server=spec if spec and spec.parts[0] != "hf" else None,
     )
-    draft = folder / f"{FILE}.part"
-    draft.write_text(saved.model_dump_json(indent=2) + "\n", encoding="utf-8")
-    draft.replace(folder / FILE)
+    replace_text(folder / FILE, json.dumps(saved.model_dump(mode="json"), indent=2, ensure_ascii=False) + "\n")

@@ -31,6 +31,8 @@ class TextAgent:
         text = self._reply(f"{decision.prompt}\n\n{decision.observation}")
         if not isinstance(text, str) or text.startswith(_TEXTARENA_FAILURE):
             raise ModelError(f"{self.name} gave no reply, but {text!r:.200}.")
+        if decision.answer_tokens:
+            return Choice(text.strip(), constrained=False)
         action = read_action(text, decision.legal_actions)
         return Choice(action, "" if text == action else text, constrained=False)
 
@@ -42,7 +44,7 @@ class _Human(TextAgent):
         print(f"\n{printable_lines(decision.observation)}", file=sys.stderr)
         while True:
             typed = self._reply("Your move: ").strip()
-            action = read_action(typed if "[" in typed else f"[{typed}]", legal)
+            action = typed if decision.answer_tokens else read_action(typed if "[" in typed else f"[{typed}]", legal)
             if typed and (legal is None or action in legal):
                 return Choice(action, constrained=False)
             if legal:

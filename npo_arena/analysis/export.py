@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from npo_arena.core.records import Episode
 from npo_arena.store import database
 
 
@@ -23,6 +24,7 @@ def episodes(folder: str | PathLike[str], *, turns: bool = False) -> Iterator[di
                 "sample": start.sample,
                 "score": episode.score,
                 "metrics": episode.outcome.metrics,
+                **_how_answered(episode),
                 "actions": [turn.choice.action for turn in episode.turns],
             }
             if turns:
@@ -33,6 +35,13 @@ def episodes(folder: str | PathLike[str], *, turns: bool = False) -> Iterator[di
                     for turn in episode.turns
                 ]
             yield row
+
+
+def _how_answered(episode: Episode) -> dict[str, Any]:
+    """For a model's episodes."""
+    choices = [turn.choice for turn in episode.turns if turn.by_learner and turn.choice.mode]
+    modes = " and ".join(sorted({str(choice.mode) for choice in choices}))
+    return {"mode": modes, "illegal_replies": sum(choice.illegal_replies for choice in choices)} if choices else {}
 
 
 def events(folder: str | PathLike[str]) -> Iterator[dict[str, Any]]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from npo_arena.store.records import Log
+from npo_arena.store.log import Log
 
 
 class Tokens(NamedTuple):
@@ -24,12 +24,13 @@ class Cost:
 
 def cost(log: Log) -> Cost:
     replies, times = [event["reply"] for event in log.events("teacher")], log.events("time")
+    tokens = log.budget_tokens()
     return Cost(
         log.game,
         log.name,
-        len(log.numbers(is_test=False)),
-        Tokens(*log.budget_tokens(by_learner=True)),
-        Tokens(*log.budget_tokens(by_learner=False)),
+        log.count(is_test=False),
+        Tokens(*tokens[True]),
+        Tokens(*tokens[False]),
         Tokens(*(sum(reply[key] for reply in replies) for key in ("prompt_tokens", "reply_tokens"))),
         sum(event["seconds"] for event in times) if times else None,
     )

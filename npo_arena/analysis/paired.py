@@ -1,45 +1,90 @@
-"""The mean of paired differences, with a 95% interval. The unit is the board."""
+"""The mean of paired differences, with its interval and p-value. The unit is the board."""
 
 import math
 from collections.abc import Sequence
-from statistics import fmean, stdev
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
-_TAIL = 0.025
+_SMALL_SAMPLE = 50
+_LEAST_P = 1e-16
 
 
 class Interval(NamedTuple):
-    gain: float
     low: float
     high: float
 
 
-def paired_interval(differences: Sequence[float], widest: float) -> Interval:
-    """Student's t interval, within the `widest` difference that the game allows."""
-    count, gain = len(differences), fmean(differences)
-    if max(differences) - min(differences) <= 1e-9 * widest:
-        # The t interval would have no width. This share of boards could differ and still have been missed.
-        unseen = 1 - _TAIL ** (1 / count)
-        return Interval(gain, gain - unseen * (widest + gain), gain + unseen * (widest - gain))
-    margin = float(stdtrit(count - 1, 1 - _TAIL)) * stdev(differences) / math.sqrt(count)
-    return Interval(gain, max(gain - margin, -widest), min(gain + margin, widest))
+@dataclass(frozen=True)
+class Gain:
+    value: float
+    error: float  # The standard error; 0 if all differences are equal.
+    freedom: float
+    lean: float  # The skewness of the mean.
+    widest: float  # The largest difference that the game allows.
+
+    def interval(self, level: float = 0.05) -> Interval:
+        """Student's t interval, lengthened towards a long tail by Johnson's term."""
+        if not self.error:
+            unseen = 1 - (level / 2) ** (1 / (self.freedom + 1))  # So many boards could differ, and have been missed.
+            return Interval(
+                self.value - unseen * (self.widest + self.value), self.value + unseen * (self.widest - self.value)
+            )
+        quantile = -float(stdtrit(self.freedom, level / 2))
+        longer = self.lean * (2 * quantile**2 + 1) / 6
+        low, high = (
+            self.value - self.error * (quantile - min(longer, 0)),
+            self.value + self.error * (quantile + max(longer, 0)),
+        )
+        return Interval(max(low, -self.widest), min(high, self.widest))
+
+    @property
+    def p(self) -> float:
+        """The least level at which the interval excludes zero, so the two never disagree."""
+        holds, excludes = math.log(_LEAST_P), 0.0
+        for _ in range(40):
+            low, high = self.interval(math.exp(middle := (holds + excludes) / 2))
+            holds, excludes = (middle, excludes) if low <= 0 <= high else (holds, middle)
+        return math.exp(excludes)
 
 
-def repeated_interval(differences: Sequence[Sequence[float]], widest: float) -> Interval:
-    """For trainings by boards, both random: the mean squares of a crossed design, with Satterthwaite's freedom."""
-    table = np.array(differences)
-    repeats, boards = table.shape
-    by_repeat, by_board = table.mean(1), table.mean(0)
-    if repeats == 1 or boards == 1 or np.ptp(table) <= 1e-9 * widest:
-        return paired_interval(by_board.tolist(), widest)
-    residual = ((table - by_repeat[:, None] - by_board + table.mean()) ** 2).sum() / ((repeats - 1) * (boards - 1))
-    # The trainings' spread holds the residual noise too, so the boards add only what all trainings share.
-    training = by_repeat.var(ddof=1) / repeats
-    shared = max(by_board.var(ddof=1) - residual / repeats, 0) / boards
-    variance = max(training + shared, by_board.var(ddof=1) / boards)
-    freedom = variance**2 / (training**2 / (repeats - 1) + (variance - training) ** 2 / (boards - 1)) if variance else 1
-    gain, margin = float(table.mean()), float(stdtrit(freedom, 1 - _TAIL)) * math.sqrt(variance) or widest
-    return Interval(gain, max(gain - margin, -widest), min(gain + margin, widest))
+def paired_gain(differences: Sequence[Sequence[float]], widest: float, distinct: int | None = None) -> Gain:
+    """From a table of trainings by boards, of which only `distinct` are not exact repeats of another."""
+    table = np.array(differences, float)
+    (repeats, boards), by_board, gain = table.shape, table.mean(0), float(table.mean())
+    count = distinct or boards
+    if count == 1 or np.ptp(table) <= 1e-9 * widest:
+        return Gain(gain, 0.0, count - 1, 0.0, widest)
+    spread = by_board.var(ddof=1)
+    variance, training = spread / count, 0.0
+    if repeats > 1:  # Trainings and boards are both random: the mean squares of a crossed design.
+        by_repeat = table.mean(1)
+        residual = ((table - by_repeat[:, None] - by_board + gain) ** 2).sum() / ((repeats - 1) * (boards - 1))
+        # The trainings' spread holds the residual noise too, so the boards add only what all trainings share.
+        training = by_repeat.var(ddof=1) / repeats
+        variance = max(training + max(spread - residual / repeats, 0) / count, variance)
+    # A small sample may hold none of some rare, large differences. By the rule of three they could move the mean by
+    # 3 / count of the range, or two such errors. In larger samples they show, so the floor fades.
+    variance = max(variance, (1.5 * widest / count * min(_SMALL_SAMPLE / count, 1)) ** 2)
+    freedom = variance**2 / (training**2 / max(repeats - 1, 1) + (variance - training) ** 2 / (count - 1))
+    lean = ((by_board - gain) ** 3).mean() / count**2 / variance**1.5
+    return Gain(gain, math.sqrt(variance), float(freedom), float(lean), widest)
+
+
+def overall_gain(gains: Sequence[Gain]) -> Gain:
+    """The mean over these games of the gain as a share of the game's range, with Satterthwaite's freedom."""
+    shares = np.array([gain.value / gain.widest for gain in gains])
+    # Where all differences are equal, the error is the one that gives as wide an interval.
+    errors = np.array([(gain.error or np.ptp(gain.interval()) / 2 / ndtri(0.975)) / gain.widest for gain in gains])
+    freedoms = np.array([gain.freedom if gain.error else np.inf for gain in gains])
+    variance = (errors**2).sum()
+    freedom = variance**2 / max((errors**4 / freedoms).sum(), variance**2 / 1e6)
+    lean = (errors**3 * [gain.lean for gain in gains]).sum() / variance**1.5
+    return Gain(float(shares.mean()), math.sqrt(variance) / len(gains), float(freedom), float(lean), 1.0)
+
+
+def boards_needed(deviation: float, gain: float) -> int:
+    """To detect this gain four times in five, at 95%, where one board's difference has this deviation."""
+    return math.ceil(float(((ndtri(0.975) + ndtri(0.8)) * deviation / gain) ** 2 + ndtri(0.975) ** 2 / 2))

@@ -1,15 +1,24 @@
-"""A finished run's table, computed from its store alone."""
+"""The results of one run or several, computed from their stores alone."""
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from html import escape
+from itertools import combinations
+from os import PathLike
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
+from npo_arena.analysis import notes, tables
+from npo_arena.analysis.comparison import Comparison, compare, obstacle, overall
 from npo_arena.analysis.ledger import Cost, cost
-from npo_arena.analysis.paired import Interval, repeated_interval
-from npo_arena.core.records import ILLEGAL, OPPONENT_ILLEGAL
-from npo_arena.store.records import Log, Store
+from npo_arena.analysis.tested import Entry
+from npo_arena.core.errors import UsageError
+from npo_arena.core.records import ILLEGAL
+from npo_arena.store import database
+from npo_arena.store.records import Store
 
 
 @dataclass(frozen=True)
@@ -18,12 +27,18 @@ class Result:
     name: str
     boards: int
     mean: float
-    gain: float  # Over the game's first row, on the same boards.
-    low: float
-    high: float
+    gain: float | None  # Over the game's first row, on the same boards. None if the two cannot be paired.
+    low: float | None
+    high: float | None
     spent: int  # Training and validation episodes; with repeats, the most of any.
-    verdict: str
+    verdict: str  # By the corrected interval.
     illegal: int  # Test episodes that it forfeited by an illegal move.
+    p: float | None = None
+    corrected_p: float | None = None
+    illegal_replies: int = 0
+    mode: str = ""  # "structured" or "parsed" for an agent behind a chat API.
+    metrics: dict[str, float] = field(default_factory=dict, hash=False)  # Means of the game's own measures.
+    outcomes: tuple[tuple[int, int, int], ...] = ()  # Between two players: wins, draws and losses from each seat.
 
 
 @dataclass(frozen=True)
@@ -32,53 +47,113 @@ class Results:
     notes: tuple[str, ...]
     folder: Path
     costs: tuple[Cost, ...]  # One for each training.
+    pairs: tuple[Comparison, ...]  # Every two agents or methods, at each game.
+    overall: tuple[Comparison, ...]  # The same over all games.
+    report: Path | None = None
+
+    def _repr_html_(self) -> str:
+        shown = [tables.html(table) for table in (tables.scores(self), tables.overall(self)) if table]
+        return "".join([*shown, *(f"<p>{escape(note)}</p>" for note in self.notes)])
 
 
-def results(store: Store) -> Results:
-    rows, notes, costs = [], [], []
-    names = store.settings["names"]
-    for game, settings in store.settings["games"].items():
-        worst, best = settings["score_range"]
-        baseline = store.log(game, names[0])
-        for name in names:
-            rows += [
-                _result(store.repeats(game, name, point), baseline, best - worst)
-                for point in (*store.points(name), None)
-            ]
-            for log in store.repeats(game, name):
-                notes += [f"{game}, {log.name}: {note}" for note in _notes(log)]
-                costs += [cost(log)] if name in store.settings.get("methods", ()) else []
-    if store.settings.get("pairing") == "rollout":
-        notes.append("Paired by rollout: a GRPO group, and GEPA's parent and child, span different boards.")
-    return Results(tuple(rows), tuple(notes), store.folder, tuple(costs))
+type Entries = dict[str, list[Entry]]
+"""By game: those whose test is whole."""
 
 
-def _result(repeats: list[Log], baseline: Log, widest: float) -> Result:
-    base, scores = baseline.test_scores(), [log.test_scores() for log in repeats]
-    if repeats == [baseline]:
-        interval, verdict = Interval(0.0, 0.0, 0.0), "baseline"
-    else:
-        interval = repeated_interval([[each[board] - base[board] for board in base] for each in scores], widest)
-        verdict = "better" if interval.low > 0 else "worse" if interval.high < 0 else "no detectable gain"
-    mean = fmean(score for each in scores for score in each.values())
-    spent = max((log.event("point", 0) or {"spent": len(log.numbers(is_test=False))})["spent"] for log in repeats)
-    illegal = sum(log.count(ILLEGAL, is_test=True) for log in repeats)
-    return Result(baseline.game, repeats[0].name, len(base), mean, *interval, spent, verdict, illegal)
+def results(*folders: str | PathLike[str]) -> Results:
+    """Of stored runs, finished or not. With several, a name begins with its run's folder."""
+    with opened(folders) as stores:
+        return analysed(stores)[0]
 
 
-def _notes(log: Log) -> Iterator[str]:
-    revisions, groups = log.events("revision"), log.events("group")
-    if problems := Counter(revision["problem"] for revision in revisions if revision["problem"]):
-        reasons = ", ".join(f"{count} {problem}" for problem, count in problems.items())
-        yield f"{problems.total()} of {len(revisions)} teacher replies were unusable ({reasons})."
-    if cuts := sum(revision["cut"] is not None for revision in revisions):
-        yield f"{cuts} of {len(revisions)} requests were cut to fit the teacher's context."
-    if equal := sum(group["equal_rewards"] for group in groups):
-        yield f"{equal} of {len(groups)} groups had equal rewards, and so no gradient."
-    for metric, who in ((ILLEGAL, "its"), (OPPONENT_ILLEGAL, "the opponent's")):
-        if forfeits := log.count(metric, is_test=True):
-            yield f"{forfeits} of {len(log.numbers(is_test=True))} test episodes ended by {who} illegal move."
-    if shared := sum(event.get("on_test_boards", 0) for event in log.events("trained")):
-        yield f"test and training share their starts ({shared} episodes), as the game has too few others."
-    if any(event["unchanged"] for event in log.events("trained")):
-        yield "the starting prompt was kept, so its test episodes are the untrained student's."
+@contextmanager
+def opened(folders: Sequence[str | PathLike[str]]) -> Iterator[list[Store]]:
+    paths = {Path(folder).expanduser().resolve(): Path(folder).expanduser() for folder in folders}
+    if not paths:
+        raise UsageError("Name a run's folder.")
+    with ExitStack() as stack:
+        yield [stack.enter_context(database.reading(path)) for path in paths.values()]
+
+
+def analysed(stores: Sequence[Store]) -> tuple[Results, Entries]:
+    by_game: Entries = defaultdict(list)
+    remarks, unfinished = [], []
+    for entry in _entries(stores):
+        if all(map(entry.store.is_tested, entry.logs)):
+            by_game[entry.game].append(entry)
+        elif entry.point is None:
+            unfinished.append(f"{entry.game}, {entry.label}")
+    finals = [[entry for entry in entries if entry.point is None] for entries in by_game.values()]
+    meetings = []
+    for other, entry in (pair for entries in finals for pair in combinations(entries, 2)):
+        if reason := obstacle(entry, other):
+            remarks.append(f"{entry.game}: {entry.label} cannot be paired with {other.label}: {reason}.")
+        else:
+            meetings.append((entry, other))
+    compared = {pair: compare(*pair, len(meetings)) for pair in meetings}
+    rows = []
+    for entries in by_game.values():
+        for entry in entries:
+            if entry.point is not None and not obstacle(entry, entries[0]):
+                rows.append(_row(entry, compare(entry, entries[0], max(len(meetings), 1))[0]))
+            else:
+                rows.append(_row(entry, compared.get((entry, entries[0]), [None])[0]))
+        rows[-len(entries)] = replace(rows[-len(entries)], gain=0.0, low=0.0, high=0.0, verdict="baseline")
+    remarks += [note for entries in finals if entries for note in notes.on_game(entries)]
+    pairs = tuple(comparison for comparison, _ in compared.values())
+    for game, fewest in {each.game: each for each in sorted(pairs, key=lambda each: -each.distinct_boards)}.items():
+        if fewest.distinct_boards < fewest.boards:
+            counted = f"{fewest.distinct_boards} of {fewest.boards} boards"
+            remarks.append(f"{game}: episodes repeat exactly, so as few as {counted} count towards an interval.")
+    if unfinished:
+        remarks.append(
+            f"Not finished, and so left out: {'; '.join(unfinished[:12])}{'; and more' * (len(unfinished) > 12)}."
+        )
+    if any(store.settings.get("pairing") == "rollout" for store in stores):
+        remarks.append("Paired by rollout: a GRPO group, and GEPA's parent and child, span different boards.")
+    costs = [
+        replace(cost(log), name=entry.label + log.name.removeprefix(entry.name))
+        for entries in finals
+        for entry in entries
+        for log in entry.logs * entry.is_method
+    ]
+    games = {game for store in stores for game in store.settings["games"]}
+    across = tuple(overall(list(compared.values()), len(games)))
+    return Results(tuple(rows), tuple(remarks), stores[0].folder, tuple(costs), pairs, across), by_game
+
+
+def _entries(stores: Sequence[Store]) -> Iterator[Entry]:
+    folders = [store.folder.resolve().name for store in stores]
+    for store, folder in zip(stores, folders, strict=True):
+        run = "" if len(stores) == 1 else f"{folder if folders.count(folder) == 1 else store.folder}/"
+        for game in store.settings["games"]:
+            for name in store.settings["names"]:
+                for point in (*store.points(name), None):
+                    logs = store.repeats(game, name, point)
+                    yield Entry(store, run + logs[0].name, name, logs, point)
+
+
+def _row(entry: Entry, comparison: Comparison | None) -> Result:
+    tests, seats = entry.tests, range(entry.seats) if entry.seats > 1 else ()
+
+    paired: dict[str, Any] = {
+        key: getattr(comparison, key, None) for key in ("gain", "low", "high", "p", "corrected_p")
+    }
+
+    def count(seat: int, sign: int) -> int:
+        return sum(test.outcomes[seat, sign] for test in tests)
+
+    return Result(
+        entry.game,
+        entry.label,
+        len(tests[0].scores),
+        fmean(score for test in tests for score in test.scores.values()),
+        **paired,
+        spent=max((log.event("point", 0) or {"spent": log.count(is_test=False)})["spent"] for log in entry.logs),
+        verdict=comparison.verdict if comparison else "not comparable",
+        illegal=sum(test.counts[ILLEGAL] for test in tests),
+        illegal_replies=sum(test.illegal_replies for test in tests),
+        mode=entry.chat_mode,
+        metrics=entry.metrics,
+        outcomes=tuple((count(seat, 1), count(seat, 0), count(seat, -1)) for seat in seats),
+    )

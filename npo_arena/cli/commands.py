@@ -16,8 +16,10 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-_GAMES = "Games, suites or Python files. Options follow a name, as in Minesweeper:rows=5,cols=6."
-_AGENTS = "random, mcts[:SIMULATIONS], human, hf:NAME or a trained method's folder"
+_GAMES = "Games, suites, FILE.py, FILE.csv, hotpotqa:FILE or ifbench:FILE. With options: Minesweeper:rows=5,cols=6."
+_MODELS = "hf:NAME, vllm:NAME@URL, sglang:NAME@URL, llama:NAME@URL, openai:NAME[@URL], FILE.toml"
+_AGENTS = f"random, mcts[:SIMULATIONS], human, {_MODELS}, FILE.py or a trained method's folder"
+Set = Annotated[list[str] | None, Option("--set", help="A line of a preset, as in grpo.kl=0.04 or data.test=100.")]
 Boards = Annotated[int | None, Option(help="Test boards, each played from every seat. [default: 200]")]
 Think = Annotated[int | None, Option(help="The most reasoning tokens for a move; 0 skips reasoning. [default: 512]")]
 Mode = Annotated[str | None, Option(help="The trie's distribution: local or global. [default: local]")]
@@ -93,36 +95,41 @@ def bench(
     temperature: Temperature = None,
     seed: Seed = None,
     out: Out = None,
+    settings: Set = None,
     as_json: Json = False,
 ) -> None:
     """Play agents on the same boards, and compare them."""
     from npo_arena.study.bench import bench
+    from npo_arena.study.settings import assignments, given
 
-    results = bench(
-        games,
-        agent,
-        opponent=opponent,
-        prompt=prompt,
-        opponent_prompt=opponent_prompt,
-        boards=boards,
-        think=think,
-        mode=mode,
-        temperature=temperature,
-        seed=seed,
-        out=out,
+    options = {
+        "prompt": prompt,
+        "opponent_prompt": opponent_prompt,
+        "boards": boards,
+        "think": think,
+        "mode": mode,
+        "temperature": temperature,
+        "seed": seed,
+    }
+    show(
+        bench(games, agent, **assignments(settings or ()) | given(options | {"opponent": opponent, "out": out})),
+        as_json,
     )
-    show(results, as_json)
 
 
 @app.command()
 def train(
     games: Annotated[list[str] | None, Argument(metavar="[GAME...]", help=_GAMES)] = None,
-    preset: Annotated[str | None, Option(help="quick, paper or FILE.toml. Options override it.")] = None,
+    preset: Annotated[
+        str | None, Option(help="quick, paper, ifbench, hotpotqa or FILE.toml. Options override it.")
+    ] = None,
     method: Annotated[
         list[str] | None, Option(help="npo, gepa, grpo, opro or FILE.py; repeatable. [default: the first three]")
     ] = None,
-    agent: Annotated[str | None, Option(help="The student: hf:NAME.")] = None,
-    teacher: Annotated[str | None, Option(help="hf:NAME or openai:NAME[@URL]. [default: the student]")] = None,
+    agent: Annotated[str | None, Option(help=f"The student: {_MODELS}.")] = None,
+    teacher: Annotated[
+        list[str] | None, Option(help="A model, as the student; repeatable. [default: the student]")
+    ] = None,
     teacher_context: Annotated[int | None, Option(help="Tokens for the teacher's request and reply.")] = None,
     teacher_tokens: Annotated[int | None, Option(help="The teacher's longest reply.")] = None,
     opponent: Annotated[str | None, Option(help=f"{_AGENTS}. [default: the untrained student]")] = None,
@@ -138,7 +145,9 @@ def train(
     temperature: Temperature = None,
     seed: Seed = None,
     out: Out = None,
-    settings: Annotated[list[str] | None, Option("--set", help="A line of a preset, as in grpo.kl=0.04.")] = None,
+    settings: Set = None,
+    ray: Annotated[str | None, Option(help="Run the jobs on Ray: local, auto or a cluster's address.")] = None,
+    gpus: Annotated[float | None, Option(help="For each job on Ray. [default: 1 if the cluster has any]")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Print episodes and estimated tokens; load no model.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -152,7 +161,7 @@ def train(
         "preset": preset,
         "methods": method or None,
         "agent": agent,
-        "teacher": teacher,
+        "teacher": teacher or None,
         "teacher_context": teacher_context,
         "teacher_tokens": teacher_tokens,
         "opponent": opponent,
@@ -162,6 +171,8 @@ def train(
         "pairing": pairing,
         "repeats": repeats,
         "curve": curve or None,
+        "ray": ray,
+        "gpus": gpus,
         "boards": boards,
         "think": think,
         "mode": mode,
@@ -178,17 +189,50 @@ def train(
 @app.command()
 def transfer(
     folder: Annotated[Path, Argument(metavar="DIR", help="A trained prompt's folder: RUN/GAME/METHOD.")],
-    agent: Annotated[list[str], Option(help="A student, hf:NAME; repeatable.")],
+    agent: Annotated[list[str], Option(help="A model; repeatable.")],
     game: Annotated[list[str] | None, Option(help="Repeatable. [default: the game of the training]")] = None,
     opponent: Annotated[str, Option(help="Faced by every student.")] = "random",
     boards: Annotated[int | None, Option(help="Test boards. [default: the run's]")] = None,
     think: Annotated[int | None, Option(help="The most reasoning tokens. [default: the run's]")] = None,
+    settings: Set = None,
 ) -> None:
     """Try a trained prompt on other students, each against its own untrained score."""
+    from npo_arena.study.settings import assignments, given
     from npo_arena.study.transfer import transfer
 
-    for results in transfer(folder, agent, games=game, opponent=opponent, boards=boards, think=think):
+    options = assignments(settings or ()) | given(
+        {"games": game, "opponent": opponent, "boards": boards, "think": think}
+    )
+    for results in transfer(folder, agent, **options):
         show(results, as_json=False)
+
+
+@app.command()
+def report(
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Runs' folders. The report goes in the first.")],
+    detect: Annotated[
+        float | None, Option(help="Count the boards needed for this gain. [default: 5% of the range]")
+    ] = None,
+) -> None:
+    """Write report.html, with its charts and tables as files."""
+    from npo_arena.analysis.report.page import report
+
+    path = report(*folders, detect=detect)
+    print(printable(f"Report: {path}"), printable(f"Charts and tables: {path.with_suffix('')}"), sep="\n")
+
+
+@app.command()
+def replay(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A run's folder.")],
+    board: Annotated[int, Option(help="A board's seed, or its place in the split, from 0.")] = 0,
+    game: Annotated[str | None, Option(help="[default: each]")] = None,
+    name: Annotated[str | None, Option(help="An agent or method. [default: each]")] = None,
+    split: Annotated[str, Option(help="test, train or validation.")] = "test",
+) -> None:
+    """Print the stored episodes of one board."""
+    from npo_arena.cli.replay import replay
+
+    replay(folder, board, game, name, split)
 
 
 @app.command()

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from npo_arena import rollout
+from npo_arena.agents.loading import load_agents
 from npo_arena.agents.search import refuse_unsuited
 from npo_arena.core.protocols import Agent, Identity
 from npo_arena.core.records import Choice, Decision, Start
 from npo_arena.core.text import printable, printable_lines
 from npo_arena.envs import registry
-from npo_arena.study import setup
-from npo_arena.study.settings import Settings, given
+from npo_arena.study.settings import given
 from npo_arena.tasks.game import NEUTRAL_PROMPT, GameTask
 
 
@@ -43,11 +43,11 @@ class _Shown:
 
 def play(name: str, agent: str, opponent: str, seat: int, seed: int, think: int | None) -> None:
     game = registry.make(name)
-    players = setup.find_agents([agent, opponent], Settings.parse(given({"think": think}), "play"))[: game.players]
+    players = load_agents([agent, opponent], given({"think": think}))[: game.players]
     refuse_unsuited([game], players)
     watching = all(player.name != "human" for player in players)
     shown = [_Shown(player, watching, watching or game.information != "hidden") for player in players]
     task, start = GameTask(game), Start("test", seed, game.checked_seat(seat))
-    for finished in rollout.play(task, {0: start}, task.prompts_from(NEUTRAL_PROMPT), shown[0], shown[-1]):
+    for finished in rollout.play(task, [(0, start)], task.prompts_from(NEUTRAL_PROMPT), shown[0], shown[-1]):
         for _, episode in finished:
             print(printable_lines(f"\n{episode.outcome.ending}\n\n{players[0].name} scores {episode.score:g}."))

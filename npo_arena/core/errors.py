@@ -1,7 +1,9 @@
 """Errors that a user can act on. The command line prints each as one line."""
 
 import difflib
+import traceback
 from collections.abc import Iterable
+from types import TracebackType
 
 
 class ArenaError(Exception):
@@ -47,3 +49,19 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 def first_line(error: BaseException) -> str:
     return (str(error).strip() or type(error).__name__).splitlines()[0]
+
+
+class blamed:
+    """Around a user's code: whatever else it raises becomes this error, with its name and the line that failed."""
+
+    def __init__(self, who: str, kind: type[ArenaError]) -> None:
+        self._who, self._kind = who, kind
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        if isinstance(error, Exception) and not isinstance(error, ArenaError):
+            place = traceback.extract_tb(trace)[-1]
+            cause = f"{type(error).__name__}: {first_line(error)}"
+            raise self._kind(f"{self._who} failed at {place.filename}, line {place.lineno}: {cause}") from error

@@ -12,6 +12,8 @@ from typing import Any
 from npo_arena.core.errors import UsageError, first_line
 from npo_arena.core.seeds import fingerprint
 
+PREFIX = "npo_arena_plugin_"  # Of the modules that are made from files.
+
 
 def in_module(module: ModuleType, base: type) -> Any:
     """The one named subclass of `base` that the module defines."""
@@ -24,15 +26,21 @@ def in_module(module: ModuleType, base: type) -> Any:
 
 def in_file(path: Path, base: type) -> Any:
     """The class's `source` is a hash of the file, so that a run is never continued under changed code."""
-    try:
-        text = decode_source(path.read_bytes())
-        source = fingerprint(text)[:16]
-        module = sys.modules.get(name := f"npo_arena_plugin_{source}") or _run(text, path, name)
-    except Exception as error:
-        raise UsageError(f"Cannot load {path}: {type(error).__name__}: {first_line(error)}") from error
+    module, source = run_file(path)
     found = in_module(module, base)
     found.source = source
     return found
+
+
+def run_file(path: Path) -> tuple[ModuleType, str]:
+    """The file as a module, and a hash of its text."""
+    try:
+        text = decode_source(path.read_bytes())
+        source = fingerprint(text)[:16]
+        module = sys.modules.get(name := PREFIX + source) or _run(text, path, name)
+    except Exception as error:
+        raise UsageError(f"Cannot load {path}: {type(error).__name__}: {first_line(error)}") from error
+    return module, source
 
 
 def at_entry_point(entry: EntryPoint, base: type) -> Any:

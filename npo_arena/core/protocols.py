@@ -3,7 +3,7 @@
 from collections.abc import Generator, Mapping, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
-from npo_arena.core.records import Choice, Decision, Outcome, Prompts, Start, TeacherReply
+from npo_arena.core.records import Choice, Decision, Outcome, Prompts, Split, Start, TeacherReply
 
 type Identity = Mapping[str, object]
 """JSON that changes whenever behaviour does. Stored episodes are reused only while it is equal."""
@@ -18,7 +18,10 @@ class Agent(Protocol):
     def identity(self) -> Identity: ...
 
     def act(self, decisions: Sequence[Decision]) -> list[Choice]:
-        """One choice for each decision, drawn from that decision's seed alone."""
+        """One choice for each decision, drawn from that decision's seed alone.
+
+        An agent with an attribute `concurrency` is given one decision a call, from up to that many threads.
+        """
 
 
 @runtime_checkable
@@ -52,6 +55,9 @@ class Task(Protocol):
 
     @property
     def score_range(self) -> tuple[float, float]: ...
+
+    def pool(self, split: Split) -> Sequence[int] | None:
+        """All of a split's boards; None where any seed is a board."""
 
     def fingerprint(self, board: int) -> str:
         """Equal for seeds that give the same board."""

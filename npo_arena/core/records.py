@@ -1,7 +1,8 @@
 """The small vocabulary that all parts share."""
 
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol, Self
 
 from npo_arena.core.errors import UsageError
@@ -12,6 +13,8 @@ type Mode = Literal["local", "global"]
 type Prompts = Mapping[str, str]
 
 ILLEGAL, OPPONENT_ILLEGAL = "illegal", "opponent_illegal"  # Metrics of an episode that an illegal move ended.
+MOST_ACTIONS = 10_000  # In one legal set. Options that could pass it are refused.
+CHAT_MODES = ("structured", "parsed")  # An API's own schema, or plain replies that are read and asked again.
 
 
 class Position(Protocol):
@@ -41,16 +44,24 @@ class Decision:
     # Only where the observation decides all that can follow. Clone it before any move.
     position: Position | None = field(default=None, repr=False, compare=False)
     score_range: tuple[float, float] = field(default=(-1.0, 1.0), repr=False)
+    stage: str = field(default="", repr=False)  # In a question's pipeline: the name of this step and of its prompt.
+    answer_tokens: int = field(default=0, repr=False)  # If not 0, the answer is plain text of at most this length.
 
     def __post_init__(self) -> None:
         if (actions := self.legal_actions) is None:
             return
         if not actions or isinstance(actions, str) or not all(actions):
             raise UsageError("A decision needs a tuple of one or more non-empty legal actions.")
+        if len(actions) > MOST_ACTIONS:
+            raise UsageError(f"A decision has {len(actions):,} legal actions; the limit is {MOST_ACTIONS:,}.")
         if len(set(actions)) < len(actions):
-            repeated = next(action for action in actions if actions.count(action) > 1)
+            ((repeated, _),) = Counter(actions).most_common(1)
             raise UsageError(f"The legal action {repeated!r} is listed twice.")
         object.__setattr__(self, "legal_actions", tuple(actions))
+
+    def under(self, prompt: str | None) -> Self:
+        """As it is put to an agent that may have a prompt of its own. A pipeline has given each stage its part."""
+        return self if prompt is None or self.stage else replace(self, prompt=prompt)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +84,9 @@ class Choice:
     reply_tokens: int = 0
     sampled: Sampled | None = None
     constrained: bool = True  # If not, an illegal action is the player's fault and forfeits; else it is an error.
+    mode: str | None = None  # How a model's answer was drawn: a `Mode`, one of `CHAT_MODES`, or "free".
+    illegal_replies: int = 0  # Those that a chat model gave before this one, and this one if it is illegal.
+    odds: tuple[tuple[str, float], ...] = ()  # The likeliest actions, or beginnings of actions, with their chances.
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +104,7 @@ class Turn:
     by_learner: bool
     observation: str
     choice: Choice
+    stage: str = ""
 
 
 @dataclass(frozen=True, slots=True)

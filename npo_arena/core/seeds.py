@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 
 SEED_LIMIT = 1 << 48
 
@@ -11,6 +12,14 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def derive_seed(*parts: str | int) -> int:
+def digest(values: Iterable[object]) -> str:
+    """A short, stable hash of many JSON values, taken one at a time."""
+    found = hashlib.sha256()
+    for value in values:
+        found.update(json.dumps(value, sort_keys=True).encode())
+    return found.hexdigest()[:16]
+
+
+def derive_seed(*parts: object) -> int:
     """A seed below 2**48: exact as a JSON number and in a spreadsheet's 15 digits."""
     return int(fingerprint(*parts)[:12], 16)

@@ -1,6 +1,7 @@
 """Text to token ids: the chat template, the think tags and the spelling of actions."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import lru_cache
@@ -14,6 +15,7 @@ from npo_arena.decoding.trie import ActionTrie
 
 OPEN, CLOSE = "<think>", "</think>"
 SEPARATOR = "\n\n"  # Between the closing tag and the action. It shapes the trie, so it is fixed.
+_BREAK = "\ue000\U000f0000"  # Private-use characters.
 _FIXED_DAY = date(2025, 1, 1)  # Some templates print today's date, which would change results overnight.
 
 
@@ -29,6 +31,8 @@ class ChatFormat:
             raise UsageError(f"{tokenizer.name_or_path} has no chat template. Use an instruction-tuned model.")
         self._tokenizer = tokenizer
         self._special = {number: token for number, token in tokenizer.added_tokens_decoder.items() if token.special}
+        markers = [token.content for token in self._special.values() if token.content not in (OPEN, CLOSE)]
+        self._special_text = re.compile("|".join(map(re.escape, markers)) or "(?!)")
         self.end_ids = frozenset({*end_ids, tokenizer.eos_token_id} - {None})
         self.has_thinking_mode = CLOSE in tokenizer.get_vocab()
         self._has_system_role = self._keeps_system_message()
@@ -36,12 +40,18 @@ class ChatFormat:
         self.trie = lru_cache(maxsize=256)(self._trie)
         self._opening = lru_cache(maxsize=64)(self._find_opening)
 
+    @property
+    def vocabulary(self) -> int:
+        return len(self._tokenizer)
+
     def prompt(self, system: str | None, user: str, *, thinking: bool) -> Ids:
         """Everything before the first sampled token: inside an open think block, or ready for the answer."""
         if system is not None and not self._has_system_role:
             system, user = None, f"{system}\n\n{user}"
-        text = self._render(system, user, thinking)
-        ids = self._encode_after_opening(text, self._opening(system, thinking))
+        text = self._render(system and self._broken(system), self._broken(user), thinking)
+        first, *others = text.split(_BREAK)
+        ids = self._encode_after_opening(first, self._opening(system, thinking))
+        ids += tuple(token for other in others for token in self._spell(other))
         opened = text.rstrip().endswith(OPEN)
         if thinking and not opened:
             return ids + self.spell(f"{OPEN}\n")
@@ -70,6 +80,10 @@ class ChatFormat:
 
     def _encode(self, text: str) -> Ids:
         return tuple(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def _broken(self, text: str) -> str:
+        """A special token's text is encoded in two parts, so that it stays text and cannot end a turn."""
+        return self._special_text.sub(lambda found: found[0][0] + _BREAK + found[0][1:], text)
 
     def _find_opening(self, system: str | None, thinking: bool) -> _Opening | None:
         """No token crosses a special one, so all up to the last before the user's text is encoded only once."""

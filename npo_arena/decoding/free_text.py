@@ -1,27 +1,36 @@
-"""An action that no list constrains: the opening bracket is written for the model, which goes on to the closing one."""
+"""An answer that no list constrains."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from npo_arena.core.seeds import derive_seed
 from npo_arena.decoding.chat import ChatFormat
 from npo_arena.decoding.model import Generation, Ids
 
-MOST_TOKENS = 128
+MOST_MOVE_TOKENS = 128
 
 
-def opened(chat: ChatFormat, before: Ids) -> Ids:
-    return before + chat.spell("[")
+class FreeText(NamedTuple):
+    """A move's opening bracket is written for the model, which goes on to the closing one. Plain text has neither."""
 
+    chat: ChatFormat
+    plain_tokens: int  # 0 for a move.
 
-def generation(chat: ChatFormat, before: Ids, seed: int) -> Generation:
-    def stops(ids: Sequence[int]) -> bool:
-        return ids[-1] in chat.end_ids or "]" in chat.decode(ids[-1:])
+    @property
+    def most_tokens(self) -> int:
+        return self.plain_tokens or MOST_MOVE_TOKENS
 
-    return Generation(opened(chat, before), MOST_TOKENS, derive_seed("answer", seed), stops)
+    def opened(self, before: Ids) -> Ids:
+        return before if self.plain_tokens else before + self.chat.spell("[")
 
+    def generation(self, before: Ids, seed: int) -> Generation:
+        end_ids, closing = self.chat.end_ids, None if self.plain_tokens else "]"
 
-def action(chat: ChatFormat, sampled: Ids) -> str:
-    inside, bracket, _ = chat.decode(opened(chat, ()) + tuple(t for t in sampled if t not in chat.end_ids)).partition(
-        "]"
-    )
-    return inside + bracket
+        def stops(ids: Sequence[int]) -> bool:
+            return ids[-1] in end_ids or (closing is not None and closing in self.chat.decode(ids[-1:]))
+
+        return Generation(self.opened(before), self.most_tokens, derive_seed("answer", seed), stops, end_ids, closing)
+
+    def action(self, sampled: Ids) -> str:
+        text = self.chat.decode(self.opened(()) + tuple(token for token in sampled if token not in self.chat.end_ids))
+        return text.strip() if self.plain_tokens else "".join(text.partition("]")[:2])

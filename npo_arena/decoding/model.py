@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,11 +35,14 @@ class Generation:
     limit: int  # At least 1.
     seed: int
     stops: Callable[[Sequence[int]], bool]  # Asked after each token, with the new tokens.
+    # Where `stops` is expected to hold, for a server, which cannot ask.
+    stop_ids: frozenset[int] = frozenset()
+    stop_text: str | None = None
 
 
 class Continuation(NamedTuple):
     ids: Ids  # As sampled, with the token that stopped it.
-    log_probs: tuple[float, ...]
+    log_probs: tuple[float, ...]  # NaN where a server does not tell.
 
 
 class TokenModel(Protocol):
@@ -56,3 +59,17 @@ class TokenModel(Protocol):
 
     def generate(self, generations: Sequence[Generation], temperature: float) -> list[Continuation]:
         """Sample from the whole vocabulary, with no truncation."""
+
+
+class Walk(NamedTuple):
+    prefix: Ids
+    grammar: str  # See `ActionTrie.grammar`.
+    limit: int
+    seed: int
+
+
+@runtime_checkable
+class GrammarModel(Protocol):
+    """A model that gives no scores, but samples under a trie by itself."""
+
+    def walk(self, walks: Sequence[Walk], temperature: float) -> list[Ids]: ...

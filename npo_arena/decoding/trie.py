@@ -66,6 +66,17 @@ class ActionTrie:
         rule, longest = choices(self.skip_forced(()))
         return f"root ::= {rule}", longest
 
+    def leaf(self, tokens: Ids) -> Ids | None:
+        """The action that a reply under `grammar` chose; None if it left the trie or stopped short."""
+        fork = self.skip_forced(())
+        whole = fork.path + tokens
+        while fork.children:
+            path = whole[: len(fork.path) + 1]
+            if path[:-1] != fork.path or path[-1] not in fork.children:
+                return None
+            fork = self.skip_forced(path)
+        return fork.path
+
     def forks_to(self, action: str) -> list[Fork]:
         """The real choices on the way to an action."""
         ids = self.spellings[action]

@@ -11,7 +11,8 @@ from itertools import islice
 import numpy as np
 
 from npo_arena.core.errors import GameError, MissingData, first_line
-from npo_arena.envs.game import MOST_ACTIONS, Game, State
+from npo_arena.core.records import MOST_ACTIONS
+from npo_arena.envs.game import Game, State
 from npo_arena.envs.playout import random_play, view
 
 _PROBED_TURNS = 12  # In an episode, on average: where clones try other moves and other secrets.

@@ -4,13 +4,13 @@ import copy
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from itertools import islice
 from typing import ClassVar, Literal, Self
 
 from npo_arena.core.errors import GameError, IllegalAction, UsageError
 from npo_arena.core.options import Options
+from npo_arena.core.records import MOST_ACTIONS
 from npo_arena.core.text import last_bracketed
-
-MOST_ACTIONS = 10_000  # In one legal set. Options that could pass it are refused.
 
 
 class State(ABC):
@@ -57,7 +57,11 @@ class State(ABC):
         if self.player is None:
             return ()
         if self._listed is None:
-            self._listed = tuple(self._moves())
+            self._listed = tuple(islice(self._moves(), None if self.free_text else MOST_ACTIONS + 1))
+        if len(self._listed) > MOST_ACTIONS and not self.free_text:
+            raise GameError(
+                f"The game lists more than {MOST_ACTIONS:,} legal actions. Split the move, or use free text."
+            )
         if not self._listed:
             raise GameError("The game is not over, yet it has no legal move.")
         return self._listed

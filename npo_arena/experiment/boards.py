@@ -1,7 +1,10 @@
 """One stream of boards for each game, split and seed, whoever plays them."""
 
-from functools import cache, cached_property
+import random
+from collections.abc import Iterator
+from functools import cache, cached_property, lru_cache
 
+from npo_arena.core.errors import UsageError
 from npo_arena.core.protocols import Task
 from npo_arena.core.records import Split, Start
 from npo_arena.core.seeds import derive_seed
@@ -15,9 +18,25 @@ def board_seed(game: str, split: Split, seed: int, number: int, redraw: int = 0)
 
 def starts(task: Task, split: Split, seed: int, places: range) -> list[Start]:
     """A stream gives each board from every seat in turn."""
-    return [
-        Start(split, board_seed(task.name, split, seed, place // task.seats), place % task.seats) for place in places
-    ]
+    return list(stream(task, split, seed, places))
+
+
+def stream(task: Task, split: Split, seed: int, places: range) -> Iterator[Start]:
+    """A finite pool is gone through in a new order each time, and with other sampling streams."""
+    pool = task.pool(split)
+    if pool is not None and places and not pool:
+        raise UsageError(f"{task.name} has no {split} rows.")
+    for number, seat in (divmod(place, task.seats) for place in places):
+        if pool is None:
+            yield Start(split, board_seed(task.name, split, seed, number), seat)
+        else:
+            lap, place = divmod(number, len(pool))
+            yield Start(split, pool[_order(len(pool), derive_seed("order", split, seed, lap))[place]], seat, lap)
+
+
+@lru_cache(maxsize=8)
+def _order(size: int, seed: int) -> list[int]:
+    return random.Random(seed).sample(range(size), size)
 
 
 class TrainingBoards:
@@ -29,11 +48,13 @@ class TrainingBoards:
         self._fingerprint = cache(task.fingerprint)
 
     def starts(self, split: Split, places: range) -> list[Start]:
+        if self._task.pool(split) is not None:
+            return starts(self._task, split, self._stream, places)
         seats = self._task.seats
         return [Start(split, self._board(split, place // seats), place % seats) for place in places]
 
     def is_tested(self, board: int) -> bool:
-        return self._fingerprint(board) in self._tested
+        return self._task.pool("test") is None and self._fingerprint(board) in self._tested
 
     @cached_property
     def _tested(self) -> set[str]:

@@ -1,14 +1,14 @@
 """One agent or method at one game: episodes are played once and stored as they finish."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from npo_arena import rollout
 from npo_arena.core.errors import StoreError
 from npo_arena.core.protocols import Agent, Task
-from npo_arena.core.records import Episode, Prompts, Start
-from npo_arena.experiment import boards
-from npo_arena.store.records import Log
+from npo_arena.core.records import Prompts, Start
+from npo_arena.experiment import boards, exhibit
+from npo_arena.store.log import Log
 
 type Advance = Callable[[int], None]
 """Told how many more episodes are done."""
@@ -22,31 +22,39 @@ class Match:
     seed: int
 
     def play(
-        self, agent: Agent, prompts: Prompts, starts: Mapping[int, Start], advance: Advance, with_samples: bool = False
-    ) -> Iterator[tuple[int, Episode]]:
-        missing = {}
-        for number, start in starts.items():
-            stored = self.log.episode(number, is_test=start.split == "test")
-            if stored is None:
-                missing[number] = start
-            elif (stored.start, stored.prompts) == (start, prompts):
-                advance(1)
-                yield number, stored
-            else:
-                raise StoreError(
-                    f"Stored episode {number} of {self.log.name} at {self.log.game} had another board or prompt, "
-                    "so this run cannot be continued. Choose another folder."
-                )
-        for finished in rollout.play(self.task, missing, prompts, agent, self.opponent):
+        self,
+        agent: Agent,
+        prompts: Prompts,
+        starts: Iterable[tuple[int, Start]],
+        advance: Advance,
+        with_samples: bool = False,
+    ) -> None:
+        """Afterwards the log holds an episode under each number."""
+
+        def missing() -> Iterator[tuple[int, Start]]:
+            for number, start in starts:
+                stored = self.log.episode(number, is_test=start.split == "test")
+                if stored is None:
+                    yield number, start
+                elif (stored.start, stored.prompts) == (start, prompts):
+                    advance(1)
+                else:
+                    raise StoreError(
+                        f"Stored episode {number} of {self.log.name} at {self.log.game} had another board or prompt, "
+                        "so this run cannot be continued. Choose another folder."
+                    )
+
+        for finished in rollout.play(self.task, missing(), prompts, agent, self.opponent):
             if finished:
                 self.log.add(finished, with_samples)
             advance(len(finished))
-            yield from finished
 
     def test(self, agent: Agent, prompts: Prompts, count: int, advance: Advance) -> None:
-        starts = boards.starts(self.task, "test", self.seed, range(count * self.task.seats))
-        for _ in self.play(agent, prompts, dict(enumerate(starts)), advance):
-            pass
+        starts = boards.stream(self.task, "test", self.seed, range(count * self.task.seats))
+        self.play(agent, prompts, enumerate(starts), advance)
+        first = None if self.log.event("trie", 0) else self.log.episode(0, is_test=True)
+        if first and (trie := exhibit.trie(self.task, agent, first)):
+            self.log.note("trie", 0, trie)
 
     def copy_test(self, source: Log) -> None:
         """For a policy that has been tested under another name."""

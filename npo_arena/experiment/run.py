@@ -30,6 +30,7 @@ class Terms:
 class Run:
     def __init__(self, match: Match, terms: Terms, advance: Advance, curve: Curve) -> None:
         self.student, self.seats = terms.student, match.task.seats
+        self.has_questions = match.task.pool("train") is not None  # Rather than a game's boards.
         self.seed = derive_seed("trainer", match.task.name, match.log.name, match.seed)
         self.on_test_boards = 0  # Episodes so far whose start is also a test board's.
         self._match, self._terms, self._boards, self._advance, self._curve = match, terms, terms.boards, advance, curve
@@ -62,8 +63,9 @@ class Run:
         self._spent += len(starts)
         self.on_test_boards += sum(self._boards.is_tested(start.board) for start in starts)
         agent, with_samples = policy.agent(self.student), policy.adapter is not None
-        episodes = dict(self._match.play(agent, policy.prompts, numbered, self._advance, with_samples))
-        return [episodes[number] for number in numbered]
+        self._match.play(agent, policy.prompts, numbered.items(), self._advance, with_samples)
+        # As they were stored, so that a resumed run sees just the same.
+        return [episode for number in numbered if (episode := self._match.log.episode(number, is_test=False))]
 
     def offer(self, policy: Policy) -> None:
         """Name the policy that training would return now, for the learning curve. No result comes back."""

@@ -13,9 +13,9 @@ FENCE = "```"
 class TeacherLimits(Options):
     """Where one is None, the teacher's own default holds."""
 
-    teacher_context: int | None = Field(None, ge=256)  # Request and reply together.
-    teacher_tokens: int | None = Field(None, ge=16)  # The longest reply, with any reasoning.
-    teacher_temperature: float | None = Field(None, gt=0)
+    teacher_context: int | None = Field(default=None, ge=256)  # Request and reply together.
+    teacher_tokens: int | None = Field(default=None, ge=16)  # The longest reply, with any reasoning.
+    teacher_temperature: float | None = Field(default=None, gt=0)
     teacher_opening: str | None = None  # How the reply of a local teacher without a thinking mode is begun for it.
 
     def room(self, context: int) -> tuple[int, int]:

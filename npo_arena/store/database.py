@@ -10,10 +10,12 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from npo_arena.core.errors import StoreError, first_line
+from npo_arena.store.log import Connection
 from npo_arena.store.records import Store
+from npo_arena.store.settings import conflict
 
 FILE = "run.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Format 1 differs only in lacking some JSON fields, which are read with defaults.
 _SCHEMA = (
     "CREATE TABLE run (settings TEXT NOT NULL)",
     """CREATE TABLE episodes (
@@ -53,20 +55,23 @@ def writing(folder: Path, settings: Mapping[str, Any]) -> Iterator[Store]:
             if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
                 _create(connection, settings)
             store = _opened(connection, folder)
-            if change := next(_changes(store.settings, settings), None):
-                raise StoreError(f"{folder} holds a run with other settings ({change}). Choose another folder.")
+            if store.settings != settings:
+                if change := conflict(store.settings, settings):
+                    raise StoreError(f"{folder} holds a run with other settings ({change}). Choose another folder.")
+                store = _grown(connection, store, settings)
             yield store
     finally:
         lock.release()
 
 
 @contextmanager
-def _connected(folder: Path) -> Iterator[sqlite3.Connection]:
+def _connected(folder: Path) -> Iterator[Connection]:
     try:
-        with closing(sqlite3.connect(folder / FILE, timeout=60)) as connection:
+        with closing(sqlite3.connect(folder / FILE, timeout=60, factory=Connection)) as connection:
             yield connection
     except sqlite3.Error as error:
-        raise StoreError(f"Cannot use {folder / FILE}: {first_line(error)}.") from error
+        hint = " Make room on the disk; what is stored is safe." * ("disk is full" in str(error) or "I/O" in str(error))
+        raise StoreError(f"Cannot use {folder / FILE}: {first_line(error)}.{hint}") from error
 
 
 def _create(connection: sqlite3.Connection, settings: Mapping[str, Any]) -> None:
@@ -77,20 +82,21 @@ def _create(connection: sqlite3.Connection, settings: Mapping[str, Any]) -> None
         connection.execute("INSERT INTO run VALUES (?)", (json.dumps(settings),))
 
 
-def _opened(connection: sqlite3.Connection, folder: Path) -> Store:
+def _grown(connection: Connection, store: Store, settings: Mapping[str, Any]) -> Store:
+    """A game's training boards were drawn to miss its first test boards, so that number is kept."""
+    for game in store.settings["games"]:
+        if "methods" in settings and store.settings["boards"] != settings["boards"]:
+            store.log(game, "").note("held_out", 0, {"boards": store.boards(game)})
+    with connection:
+        connection.execute("UPDATE run SET settings = ?", (json.dumps(settings),))
+        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    return Store(connection, store.folder)
+
+
+def _opened(connection: Connection, folder: Path) -> Store:
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     if version > FORMAT_VERSION:
         raise StoreError(f"{folder} has format {version}, from a later release. Upgrade npo_arena to open it.")
-    if version != FORMAT_VERSION:
+    if version < 1:
         raise StoreError(f"{folder / FILE} does not hold a run.")
     return Store(connection, folder)
-
-
-def _changes(stored: Any, asked: Any, path: str = "") -> Iterator[str]:
-    if isinstance(stored, dict) and isinstance(asked, dict) and (not path or list(stored) == list(asked)):
-        for key in stored | asked:
-            yield from _changes(stored.get(key), asked.get(key), f"{path}.{key}".lstrip("."))
-    elif isinstance(stored, dict) and isinstance(asked, dict):
-        yield f"{path} was {list(stored)}, now {list(asked)}"
-    elif stored != asked:
-        yield f"{path} was {stored!r}, now {asked!r}"

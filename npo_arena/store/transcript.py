@@ -1,9 +1,12 @@
 """An episode's text as JSON, with the rules that open every observation kept once."""
 
 import json
+from typing import Any
 
 from npo_arena.core.records import Choice, Episode, Outcome, Sampled, Start, Turn
 from npo_arena.core.text import shared_opening
+
+_OPTIONAL = ("mode", "illegal_replies", "odds")
 
 
 def encode(episode: Episode, with_samples: bool) -> str:
@@ -24,6 +27,8 @@ def encode(episode: Episode, with_samples: bool) -> str:
                 "sampled": sampled and [sampled.reasoning_ids, sampled.log_probs, sampled.answer_ids],
                 "constrained": choice.constrained,
             }
+            | {key: value for key in _OPTIONAL if (value := getattr(choice, key))}
+            | ({"stage": turn.stage} if turn.stage else {})
         )
     ending, metrics = episode.outcome.ending.removeprefix(opening), dict(episode.outcome.metrics)
     return json.dumps(
@@ -31,12 +36,18 @@ def encode(episode: Episode, with_samples: bool) -> str:
     )
 
 
-def decode(start: Start, score: float, text: str) -> Episode:
+def parsed(text: str) -> dict[str, Any]:
     stored = json.loads(text)
+    return {key: stored[key] for key in ("prompts", "opening", "turns", "ending", "metrics")}
+
+
+def decode(start: Start, score: float, text: str) -> Episode:
+    stored = parsed(text)
     opening, turns = stored["opening"], []
     for turn in stored["turns"]:
         by_learner, observation, sampled = turn.pop("by_learner"), turn.pop("observation"), turn.pop("sampled")
-        choice = Choice(**turn, sampled=sampled and Sampled(*map(tuple, sampled)))
-        turns.append(Turn(by_learner, opening + observation, choice))
+        stage, odds = turn.pop("stage", ""), tuple(map(tuple, turn.pop("odds", ())))
+        choice = Choice(**turn, odds=odds, sampled=sampled and Sampled(*map(tuple, sampled)))
+        turns.append(Turn(by_learner, opening + observation, choice, stage))
     outcome = Outcome(score, stored["metrics"], opening + stored["ending"])
     return Episode(start, stored["prompts"], tuple(turns), outcome)

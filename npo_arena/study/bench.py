@@ -1,16 +1,18 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import product
+from pathlib import Path
 from typing import Any
 
-from npo_arena.agents.loading import Name, Player
-from npo_arena.agents.search import refuse_unsuited
-from npo_arena.analysis.results import Results, results
+from npo_arena.agents.loading import Name, Player, load_agents
+from npo_arena.analysis.results import Results
 from npo_arena.core.errors import UsageError
 from npo_arena.core.protocols import Agent
 from npo_arena.experiment.match import Match
 from npo_arena.study import setup
+from npo_arena.study.call import Call
 from npo_arena.study.progress import stage
 from npo_arena.study.settings import Settings, given
-from npo_arena.tasks.game import NEUTRAL_PROMPT, GameTask
+from npo_arena.tasks.game import NEUTRAL_PROMPT
 
 
 def bench(
@@ -20,33 +22,49 @@ def bench(
     opponent: Player = "random",
     out: Name | None = None,
     progress: bool = True,
+    report: bool = True,
     **options: Any,
 ) -> Results:
     """Play each agent on the same test boards against one opponent. Gains are over the first agent."""
+    return compare(games, agents, opponent, options, out, progress, report)
+
+
+def compare(
+    games: setup.Games,
+    agents: Any,
+    opponent: Player,
+    options: Mapping[str, Any],
+    out: Name | None,
+    progress: bool,
+    report: bool,
+    parent: Path = setup.RUNS,
+) -> Results:
+    call = Call("bench", given({"games": games, "agent": agents, "opponent": opponent, **options}))
     settings = Settings.parse(given(options), "bench")
-    found = setup.find_games(games)
+    found = setup.find_tasks(games, settings.data)
     if not setup.listed(agents):
         raise UsageError("Name at least one agent, such as random or hf:NAME.")
-    *players, rival = setup.find_agents([*setup.listed(agents), opponent], settings)
-    refuse_unsuited(found, [*players, rival])
+    *players, rival = load_agents([*setup.listed(agents), opponent], settings.given_decoding)
     # The opponent does not follow `prompt`, so runs that compare prompts face the same opponent.
     rival_prompt = setup.own_prompt(rival, settings.opponent_prompt or NEUTRAL_PROMPT)
-    tasks = [GameTask(game, rival_prompt) for game in found]
+    tasks = setup.facing(found, [*players, rival], rival_prompt)
     named = _named(players)
+    for task, agent in product(tasks, players):
+        setup.refuse_too_long(task, agent, task.prompts_from(setup.own_prompt(agent, settings.prompt)), rival)
     identity = {
         "agents": {name: agent.identity for name, agent in named.items()},
         "opponent": rival.identity,
         "opponent_prompt": rival_prompt,
         **settings.model_dump(include={"prompt", "boards", "seed"}),
     }
-    with setup.opened("bench", tasks, list(named), identity, out) as store:
+    with setup.opened(call, tasks, list(named), identity, out, parent) as store:
         for task in tasks:
             for name, agent in named.items():
                 match = Match(task, rival, store.log(task.name, name), settings.seed)
                 prompts = task.prompts_from(setup.own_prompt(agent, settings.prompt))
-                with stage(f"{task.name}, {name}", settings.boards * task.seats, progress) as advance:
-                    match.test(agent, prompts, settings.boards, advance)
-        return results(store)
+                with stage(f"{task.name}, {name}", store.boards(task.name) * task.seats, progress) as advance:
+                    match.test(agent, prompts, store.boards(task.name), advance)
+        return setup.concluded(store, report)
 
 
 def _named(agents: Sequence[Agent]) -> dict[str, Agent]:

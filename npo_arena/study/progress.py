@@ -14,14 +14,14 @@ _SECONDS_BETWEEN_LINES = 20
 
 
 @contextmanager
-def stage(label: str, total: int, show: bool) -> Iterator[Advance]:
+def stage(label: str, total: int, show: bool, unit: str = "episodes") -> Iterator[Advance]:
     console, label = Console(stderr=True, quiet=not show, markup=False, highlight=False, emoji=False), printable(label)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     began = last_line = time.monotonic()
     done = 0
 
     def report() -> None:
-        console.print(f"{label}: {done} of {total} episodes, {time.monotonic() - began:.0f} s", soft_wrap=True)
+        console.print(f"{label}: {done} of {total} {unit}, {time.monotonic() - began:.0f} s", soft_wrap=True)
 
     def advance(episodes: int) -> None:
         nonlocal done, last_line

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from npo_arena.core.errors import UsageError, first_line, unknown
+from npo_arena.core.files import read_toml
 from npo_arena.core.options import Options
 from npo_arena.core.records import Mode, Pairing
 from npo_arena.decoding.reply import Decoding
@@ -26,6 +27,7 @@ class Settings(Options):
     think: int | None = Field(None, ge=0)
     mode: Mode | None = None
     temperature: float | None = Field(None, gt=0)
+    data: dict[str, Any] = Field(default_factory=dict)  # `DataOptions`.
 
     @property
     def given_decoding(self) -> dict[str, Any]:
@@ -42,6 +44,8 @@ class TrainSettings(TeacherLimits, Settings):
     pairing: Pairing = "board"
     repeats: int = Field(1, ge=1, le=100)
     curve: tuple[Annotated[int, Field(ge=1)], ...] = Field((), max_length=100)
+    ray: str | None = None  # "local", or a cluster's address.
+    gpus: float | None = Field(None, ge=0)  # For each job on Ray.
 
 
 def given(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -70,9 +74,4 @@ def _read(preset: str) -> dict[str, Any]:
     path = built_in.get(preset.lower(), Path(preset).expanduser())
     if path.suffix.lower() != ".toml" and not path.is_file():
         raise unknown("preset", preset, [*built_in, "FILE.toml"])
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (OSError, tomllib.TOMLDecodeError) as error:
-        raise UsageError(f"Cannot read {path}: {first_line(error)}") from None
+    return read_toml(path)

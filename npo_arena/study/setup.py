@@ -3,23 +3,33 @@
 import platform
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib.metadata import version
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from npo_arena.agents.loading import Name, Player, as_agent, common_decoding, load_agent
-from npo_arena.core.errors import UsageError
+from npo_arena.agents.language_model import ModelAgent
+from npo_arena.agents.loading import Name
+from npo_arena.agents.search import refuse_unsuited
+from npo_arena.analysis.report.page import write_page
+from npo_arena.analysis.results import Results, analysed
+from npo_arena.core.errors import GameError, UsageError, blamed
 from npo_arena.core.protocols import Agent, Task
+from npo_arena.core.records import Prompts
 from npo_arena.core.seeds import fingerprint
 from npo_arena.envs import registry
 from npo_arena.envs.game import Game
+from npo_arena.experiment import boards
 from npo_arena.store import database
 from npo_arena.store.records import Store
-from npo_arena.study.settings import Settings
+from npo_arena.study.call import Call
+from npo_arena.tasks.game import GameTask
+from npo_arena.tasks.questions.options import DataOptions
+from npo_arena.tasks.questions.task import QuestionTask, Source
 
 type Games = str | Path | Game | Sequence[str | Path | Game]
 
+RUNS = Path("runs")
 _LIBRARIES = ("npo-arena", "textarena", "gepa", "numpy", "torch", "transformers", "peft")
 
 
@@ -27,25 +37,39 @@ def listed(values: Any) -> list[Any]:
     return list(values) if isinstance(values, list | tuple) else [values]
 
 
-def find_games(games: Games) -> list[Game]:
-    found: dict[str, Game] = {}
+def find_tasks(games: Games, data: Mapping[str, Any]) -> list[Task]:
+    options, found = DataOptions.parse(data, "data"), dict[str, Game | Source]()
     for entry in listed(games):
-        for game in [entry] if isinstance(entry, Game) else registry.expand(entry):
-            if found.setdefault(game.name, game) != game:
-                raise UsageError(f"{game.name} is given twice with different options. Use a run for each.")
+        source = None if isinstance(entry, Game) else Source.named(str(entry))
+        for each in [source] if source else [entry] if isinstance(entry, Game) else registry.expand(entry):
+            if found.setdefault(each.name.lower(), each) != each:
+                raise UsageError(f"{each.name} is given twice with different options. Use a run for each.")
     if not found:
         raise UsageError(f"Name a game or a suite: {', '.join([*registry.games(), *registry.SUITES])}.")
-    for game in found.values():
-        game.new(0)  # A game that cannot start, for want of a word list say, must not fail hours into a run.
-    return list(found.values())
+    if data and not any(isinstance(each, Source) for each in found.values()):
+        raise UsageError("The options under `data` are for a data set, and none is named.")
+    return [QuestionTask(each, options) if isinstance(each, Source) else _started(each) for each in found.values()]
 
 
-def find_agents(agents: Sequence[Player], settings: Settings) -> list[Agent]:
-    """Named agents share one decoding, so that a gain never comes from a setting that the user did not see."""
-    names = [agent for agent in agents if isinstance(agent, str | PathLike)]
-    decoding = common_decoding(names, settings.given_decoding).model_dump()
-    loaded = {name: load_agent(name, **decoding) for name in dict.fromkeys(names)}
-    return [loaded[agent] if isinstance(agent, str | PathLike) else as_agent(agent) for agent in agents]
+def _started(game: Game) -> GameTask:
+    """A game that cannot start, for want of a word list say, must not fail hours into a run."""
+    with blamed(game.name, GameError):
+        game.new(0).known_actions()
+    return GameTask(game)
+
+
+def facing(tasks: Sequence[Task], agents: Sequence[Agent], opponent_prompt: str) -> list[Task]:
+    refuse_unsuited([task.game for task in tasks if isinstance(task, GameTask)], agents)
+    return [replace(task, opponent_prompt=opponent_prompt) if isinstance(task, GameTask) else task for task in tasks]
+
+
+def refuse_too_long(task: Task, agent: Agent, prompts: Prompts, opponent: Agent) -> None:
+    """By the first decision of the first board. A later one may still be too long, and stops the run then."""
+    for start in boards.starts(task, "test", 0, range(task.seats)):
+        with blamed(task.name, GameError):
+            first = next(task.play(start, prompts), None)
+        if first and isinstance(asked := agent if first.for_learner else opponent, ModelAgent):
+            asked.decoder.check(first.decision)
 
 
 def own_prompt(agent: Agent, otherwise: str) -> str:
@@ -55,16 +79,30 @@ def own_prompt(agent: Agent, otherwise: str) -> str:
 
 @contextmanager
 def opened(
-    command: str, tasks: Sequence[Task], names: Sequence[str], identity: Mapping[str, Any], out: Name | None
+    call: Call,
+    tasks: Sequence[Task],
+    names: Sequence[str],
+    identity: Mapping[str, Any],
+    out: Name | None,
+    parent: Path = RUNS,
 ) -> Iterator[Store]:
     """The default folder is named after the settings, so the same command continues the same run."""
     games = {task.name: {**task.identity, "score_range": task.score_range} for task in tasks}
-    settings = {"command": command, "games": games, "names": list(names), **identity}
+    settings = {"command": call.command, "games": games, "names": list(names), **identity}
     label = tasks[0].name if len(tasks) == 1 else f"{len(tasks)}-games"
-    default = Path("runs", f"{command}-{label}-{fingerprint(settings, list(games))[:8]}")
+    default = parent / f"{call.command}-{label}-{fingerprint(settings, list(games))[:8]}"
+    settings["games"] = {task.name: games[task.name] | {"seats": task.seats} for task in tasks}
     with database.writing(default if out is None else Path(out).expanduser(), settings) as store:
-        log = store.log("", "")
         software = {"python": platform.python_version(), **{library: version(library) for library in _LIBRARIES}}
-        if software not in (earlier := log.events("software")):
-            log.note("software", len(earlier), software)
+        for kind, data in (("software", software), ("command", {"line": call.line()})):
+            if data not in (earlier := store.log("", "").events(kind)):
+                store.log("", "").note(kind, len(earlier), data)
+        for task in tasks:
+            if isinstance(task, QuestionTask) and call.command == "train" and any(task.answers().values()):
+                store.log(task.name, "").note("answers", 0, task.answers())
         yield store
+
+
+def concluded(store: Store, report: bool) -> Results:
+    found, entries = analysed([store])
+    return replace(found, report=write_page([store], found, entries)) if report else found

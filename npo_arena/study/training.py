@@ -11,7 +11,7 @@ from npo_arena.core.errors import StoreError, UsageError
 from npo_arena.experiment.curve import Curve
 from npo_arena.experiment.match import Match
 from npo_arena.experiment.run import Run, Terms
-from npo_arena.store.records import Log
+from npo_arena.store.log import Log
 from npo_arena.study.progress import stage
 from npo_arena.trainers.base import Trainer
 

@@ -1,19 +1,22 @@
 """A trained prompt, word for word, on other students."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from os import fspath
 from pathlib import Path
 from typing import Any
 
-from npo_arena.agents.language_model import ModelAgent
-from npo_arena.agents.loading import Name, Player, common_decoding, load_agent
+from npo_arena.agents.loading import Name, Player, common_decoding
 from npo_arena.agents.policy import SavedPolicy
+from npo_arena.agents.spec import ModelSpec
+from npo_arena.analysis.report.page import TRANSFERS, report
 from npo_arena.analysis.results import Results
 from npo_arena.core.errors import UsageError
 from npo_arena.envs import registry
+from npo_arena.envs.game import Game
 from npo_arena.store import database
 from npo_arena.study import setup
-from npo_arena.study.bench import bench
+from npo_arena.study.bench import compare
 from npo_arena.study.settings import Settings, given
 
 
@@ -33,14 +36,33 @@ def transfer(
         raise UsageError(f"{folder} holds an adapter, which fits only its own model. Only a prompt can be transferred.")
     with database.reading(folder.parents[1]) as store:
         run, game = store.settings, folder.parent.name
-    games = games or registry.make(game, **run["games"][game]["options"])
+    games = _same_split(games, options, run["games"]) if games else _built_in(game, run["games"][game])
     options = {key: run[key] for key in ("prompt", "boards", "seed")} | given(options)
     options |= common_decoding([folder], Settings.parse(options, "transfer").given_decoding).model_dump()
-    (prompt,), found = saved.prompts.values(), []
+    found = []
     for name in setup.listed(students):
-        student = load_agent(name, **Settings(**options).given_decoding)
-        if not isinstance(student, ModelAgent) or student.prompt is not None:
-            raise UsageError(f"A student must be an untrained model, hf:NAME, not {name!r}.")
-        prompted = replace(student, name=f"{student.name} + {folder.name}", prompt=prompt)
-        found.append(bench(games, [student, prompted], opponent=opponent, progress=progress, **options))
-    return found
+        spec = ModelSpec.find(fspath(name))
+        if spec is None or spec.prompt is not None:
+            raise UsageError(f"A student must be an untrained model, such as hf:NAME, not {name!r}.")
+        prompted = spec.model_copy(update={"name": f"{spec.label} + {folder.name}", "prompt": saved.prompt})
+        found.append(
+            compare(games, [spec, prompted], opponent, options, None, progress, False, folder.parents[1] / TRANSFERS)
+        )
+    page = report(folder.parents[1])
+    return [replace(each, report=page) for each in found]
+
+
+def _built_in(game: str, stored: Mapping[str, Any]) -> Game:
+    """A run's folder never chooses a file to be read or run."""
+    if "options" not in stored or game not in registry.games():
+        raise UsageError(f"{game} came from a file. Name it again with --game, as in the training.")
+    return registry.make(game, **stored["options"])
+
+
+def _same_split(games: setup.Games, options: Mapping[str, Any], stored: Mapping[str, Any]) -> setup.Games:
+    for task in setup.find_tasks(games, options.get("data", {})):
+        if task.name in stored and task.identity.get("rows") != stored[task.name].get("rows"):
+            raise UsageError(
+                f"The test could hold training rows of {task.name}. Give the training's file and data options."
+            )
+    return games

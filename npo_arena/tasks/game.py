@@ -1,8 +1,9 @@
+import math
 from dataclasses import dataclass
 
-from npo_arena.core.errors import IllegalAction
+from npo_arena.core.errors import GameError, IllegalAction
 from npo_arena.core.protocols import Identity, Play, Question
-from npo_arena.core.records import ILLEGAL, OPPONENT_ILLEGAL, Decision, Outcome, Prompts, Start
+from npo_arena.core.records import ILLEGAL, OPPONENT_ILLEGAL, Decision, Outcome, Prompts, Split, Start
 from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.game import Game, State
 from npo_arena.envs.playout import board_fingerprint
@@ -33,6 +34,9 @@ class GameTask:
     def score_range(self) -> tuple[float, float]:
         return self.game.score_range
 
+    def pool(self, split: Split) -> None:
+        return None
+
     def fingerprint(self, board: int) -> str:
         return board_fingerprint(self.game, board)
 
@@ -57,7 +61,15 @@ class GameTask:
                 ending = f"{state.observe(start.seat)}\nThe game is forfeited: {refusal}"
                 return Outcome(self.game.forfeit(player)[start.seat], metrics, ending)
             turn += 1
-        return Outcome(state.scores()[start.seat], state.metrics(), state.observe(start.seat))
+        score, (worst, best) = float(state.scores()[start.seat]), self.score_range
+        if not worst <= score <= best:  # Intervals rest on the range. NaN is outside it too.
+            raise GameError(
+                f"{self.name} scored {score} on board {start.board}, outside its range of {worst:g} to {best:g}."
+            )
+        metrics = {name: float(value) for name, value in state.metrics().items()}
+        if not all(map(math.isfinite, metrics.values())):
+            raise GameError(f"{self.name} gave a metric that is not finite on board {start.board}: {metrics}.")
+        return Outcome(score, metrics, state.observe(start.seat))
 
     def _decision(self, state: State, player: int, prompt: str, seed: int) -> Decision:
         legal = state.legal_actions()

@@ -9,6 +9,7 @@ from npo_arena.core import plugins
 from npo_arena.core.errors import UsageError, unknown
 from npo_arena.core.options import Options
 from npo_arena.core.protocols import Agent
+from npo_arena.core.records import Pairing
 from npo_arena.experiment.run import Run
 
 METHODS = ("npo", "gepa", "grpo", "opro")
@@ -27,12 +28,19 @@ class Trainer(Options, ABC):
         """The fewest episodes with which the method can change anything."""
         return 1
 
+    def most_spent(self, budget: int) -> int:
+        """For an estimate of the cost."""
+        return budget
+
     def traces_shown(self, budget: int) -> int:
         """The most episodes that the teacher reads, for an estimate of the cost."""
         return 0
 
     def check_student(self, student: Agent) -> None:
         """Refuse, before any method starts, a student with which it would fail later."""
+
+    def check_pairing(self, pairing: Pairing) -> None:
+        """Refuse one under which the method's settings would mean nothing."""
 
     def check_sizes(self, seats: int, budget: int) -> None:
         if budget < self.least_budget:

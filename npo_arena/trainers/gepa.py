@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -112,12 +113,18 @@ class _Bridge:
         for name in components_to_update:
             old, episodes = candidate[name], [record["episode"] for record in reflective_dataset[name]]
             with _unhidden():
-                if (new := revise(self._run, old, [episodes], partial(_request, old))) != old:
+                shown = [_at_stage(episode, name) for episode in episodes]
+                if (new := revise(self._run, {name: old}, [shown], partial(_request, old))[name]) != old:
                     changed[name] = new
         return changed
 
     def log(self, message: str) -> None:
         """The run's record has all of it."""
+
+
+def _at_stage(episode: Episode, name: str) -> Episode:
+    """As in the library, the teacher sees only the inputs and outputs of the prompt that it revises."""
+    return replace(episode, turns=tuple(turn for turn in episode.turns if turn.stage in ("", name)))
 
 
 def _request(prompt: str, rules: str, batches: list[list[Trace]]) -> str:

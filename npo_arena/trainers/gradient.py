@@ -12,11 +12,13 @@ from npo_arena.core.records import Choice, Decision
 from npo_arena.decoding.reply import Trace, TrieDecoder
 from npo_arena.models.engine import Engine, is_out_of_memory
 
+_MOST_IMPORTANCE = 2.0
+
 
 class Reply(NamedTuple):
     trace: Trace
     sampled_log_probs: tuple[float, ...]
-    weight: float  # The advantage that each of its draws carries.
+    weight: float | Tensor  # The advantage that each of its draws carries.
     kl_weight: float
     reference: Tensor | None = None  # The untrained student's log-probabilities, where the KL term needs them.
 
@@ -49,13 +51,32 @@ def log_probs(decoder: TrieDecoder[Engine], traces: Sequence[Trace]) -> list[Ten
     return results
 
 
+def corrected(decoder: TrieDecoder[Engine], replies: Sequence[Reply], pass_tokens: int) -> tuple[list[Reply], Tensor]:
+    """For replies that a server sampled. Also gives each draw's gap: our log-probability less the server's.
+
+    The clip is taken from our own probabilities, and each draw is weighted by its capped importance ratio.
+    """
+    found, gaps = [], []
+    for reply, own in _without_gradient(decoder, replies, pass_tokens):
+        gaps.append(own - own.new_tensor(reply.sampled_log_probs))
+        weight = reply.weight * gaps[-1].exp().clamp(max=_MOST_IMPORTANCE)
+        found.append(reply._replace(sampled_log_probs=tuple(own.tolist()), weight=weight))
+    return found, torch.cat(gaps)
+
+
 def anchored(untrained: TrieDecoder[Engine], replies: Sequence[Reply], pass_tokens: int) -> list[Reply]:
-    with torch.no_grad():
-        return [
-            reply._replace(reference=reference)
-            for batch in _passes(replies, pass_tokens)
-            for reply, reference in zip(batch, log_probs(untrained, [reply.trace for reply in batch]), strict=True)
-        ]
+    return [reply._replace(reference=found) for reply, found in _without_gradient(untrained, replies, pass_tokens)]
+
+
+@torch.no_grad()
+def _without_gradient(
+    decoder: TrieDecoder[Engine], replies: Sequence[Reply], pass_tokens: int
+) -> list[tuple[Reply, Tensor]]:
+    return [
+        pair
+        for batch in _passes(replies, pass_tokens)
+        for pair in zip(batch, log_probs(decoder, [reply.trace for reply in batch]), strict=True)
+    ]
 
 
 def fitted(decoder: TrieDecoder[Engine], replies: Sequence[Reply], clip: float, pass_tokens: int) -> None:

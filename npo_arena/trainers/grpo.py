@@ -12,10 +12,13 @@ from npo_arena.agents.policy import Policy, as_model
 from npo_arena.core.errors import ModelError, UsageError
 from npo_arena.core.protocols import Agent
 from npo_arena.core.records import Episode
+from npo_arena.decoding.reply import TrieDecoder
 from npo_arena.experiment.run import Run
 from npo_arena.models.lora import Adapter
 from npo_arena.trainers import gradient
 from npo_arena.trainers.base import Trainer
+
+_MOST_MEAN_GAP = 0.5  # Far above what bfloat16 explains.
 
 
 class Grpo(Trainer):
@@ -43,16 +46,21 @@ class Grpo(Trainer):
             raise UsageError(f"The grpo group must give each of {seats} seats an equal share of at least 2.")
 
     def check_student(self, student: Agent) -> None:
-        self._adapter(student, seed=0)
+        as_model(student).with_adapter(self._adapter(student, seed=0))
 
     def train(self, run: Run, start: Policy) -> Policy:
-        adapter = self._adapter(run.student, run.seed)
+        student = as_model(run.student)
+        weights, adapter = student.weights(), self._adapter(student, run.seed)
         policy = Policy(start.prompts, adapter)
-        decoder = as_model(policy.agent(run.student)).decoder
+        decoder, untrained = (TrieDecoder(each.engine, weights.chat, student.decoding) for each in (adapter, weights))
         optimizer = torch.optim.AdamW(adapter.parameters, lr=self.learning_rate, weight_decay=0.0)
         while run.left >= self.group:
             seats = run.draw(run.seats)
-            starts = [replace(seat, sample=sample) for sample in range(self.group // run.seats) for seat in seats]
+            starts = [
+                replace(seat, sample=seat.sample * self.group + sample)
+                for sample in range(self.group // run.seats)
+                for seat in seats
+            ]
             episodes = run.play(policy, starts)
             replies = [
                 reply
@@ -62,8 +70,12 @@ class Grpo(Trainer):
                     decoder, run.learner_turns(episode), advantage / self.group, self.kl / self.group
                 )
             ]
-            if self.kl:
-                replies = gradient.anchored(as_model(run.student).decoder, replies, self.pass_tokens)
+            gap: dict[str, float] = {}
+            if replies and not student.is_local:
+                replies, gaps = gradient.corrected(decoder, replies, self.pass_tokens)
+                gap = _checked_gap(gaps.abs())
+            if replies and self.kl:
+                replies = gradient.anchored(untrained, replies, self.pass_tokens)
             for _ in range(self.epochs if replies else 0):
                 gradient.fitted(decoder, replies, self.clip, self.pass_tokens)
                 if not torch.nn.utils.clip_grad_norm_(adapter.parameters, self.max_gradient_norm).isfinite():
@@ -72,12 +84,20 @@ class Grpo(Trainer):
                 optimizer.zero_grad()
                 adapter.engine.forget()
             scores = [episode.score for episode in episodes]
-            run.note("group", mean=float(np.mean(scores)), equal_rewards=not any(advantages(episodes)))
+            run.note("group", mean=float(np.mean(scores)), equal_rewards=not any(advantages(episodes)), **gap)
             run.offer(policy)
         return policy
 
     def _adapter(self, student: Agent, seed: int) -> Adapter:
-        return Adapter.fresh(as_model(student).model, self.rank, self.alpha, self.targets, seed)
+        return Adapter.fresh(as_model(student).weights(), self.rank, self.alpha, self.targets, seed)
+
+
+def _checked_gap(gaps: torch.Tensor) -> dict[str, float]:
+    if not (mean := float(gaps.mean())) <= _MOST_MEAN_GAP:
+        raise ModelError(
+            f"The server's log-probabilities differ from the trainer's by {mean:.2f}: their weights differ."
+        )
+    return {"mean_sampler_gap": mean, "largest_sampler_gap": float(gaps.max())}
 
 
 def advantages(episodes: Sequence[Episode]) -> list[float]:

@@ -9,17 +9,20 @@ from typing import NamedTuple
 from pydantic import Field
 
 from npo_arena.agents.policy import Policy
-from npo_arena.core.records import Episode, Prompts
+from npo_arena.core.errors import UsageError
+from npo_arena.core.prompts import joined
+from npo_arena.core.records import Episode, Pairing, Prompts
 from npo_arena.experiment.run import Run
 from npo_arena.trainers.base import Trainer
-from npo_arena.trainers.revision import revise
+from npo_arena.trainers.revision import answer_format, revise
 from npo_arena.trainers.traces import Trace
 
 
 class Round(NamedTuple):
     number: int
     prompts: Prompts
-    mean: float
+    mean: float  # On its training boards, which the teacher sees.
+    merit: float  # On the validation boards, if there are any.
 
 
 class Npo(Trainer):
@@ -27,14 +30,28 @@ class Npo(Trainer):
 
     minibatch: int = Field(24, ge=1)  # N: fresh episodes in each round.
     window: int = Field(2, ge=1)  # W: the rounds that the teacher sees.
+    validation: int = Field(0, ge=0, exclude_if=not_)  # Further episodes in each round, by which the best is chosen.
     same_boards: bool = Field(False, exclude_if=not_)  # Whether each round replays the boards of the one before.
 
     @property
     def least_budget(self) -> int:
-        return 2 * self.minibatch
+        return 2 * self._round_size
+
+    @property
+    def _round_size(self) -> int:
+        return self.minibatch + self.validation
+
+    def most_spent(self, budget: int) -> int:
+        return budget - budget % self._round_size
 
     def traces_shown(self, budget: int) -> int:
-        return self.minibatch * sum(min(played, self.window) for played in range(1, budget // self.minibatch))
+        return self.minibatch * sum(min(played, self.window) for played in range(1, budget // self._round_size))
+
+    def check_pairing(self, pairing: Pairing) -> None:
+        if self.same_boards and pairing == "rollout":
+            raise UsageError(
+                "same_boards needs the pairing 'board': under 'rollout' every episode takes the next board."
+            )
 
     def train(self, run: Run, start: Policy) -> Policy:
         prompts = start.prompts
@@ -43,31 +60,39 @@ class Npo(Trainer):
         boards = run.draw(self.minibatch)
         while True:
             episodes = run.play(Policy(prompts), boards)
-            rounds.append(Round(len(rounds), prompts, fmean(episode.score for episode in episodes)))
-            run.note("version", prompts=dict(prompts), mean=rounds[-1].mean)
-            run.offer(best := Policy(max(reversed(rounds), key=lambda each: each.mean).prompts))
-            if run.left < self.minibatch:  # A further version could not be played, so it could not be chosen.
+            judged = run.play(Policy(prompts), run.validation(self.validation)) if self.validation else episodes
+            rounds.append(Round(len(rounds), prompts, _mean(episodes), _mean(judged)))
+            run.note("version", prompts=dict(prompts), mean=rounds[-1].merit)
+            run.offer(best := Policy(max(reversed(rounds), key=lambda each: each.merit).prompts))
+            if run.left < self._round_size:  # A further version could not be played, so it could not be chosen.
                 return best
             batches = [*batches, episodes][-self.window :]
-            prompts = {name: self.next_prompt(run, name, rounds[-self.window :], batches) for name in prompts}
+            prompts = self.next_prompts(run, rounds[-self.window :], batches)
             boards = boards if self.same_boards else run.draw(self.minibatch)
 
-    def next_prompt(self, run: Run, name: str, window: Sequence[Round], batches: list[list[Episode]]) -> str:
-        return revise(run, window[-1].prompts[name], batches, partial(_request, name, window))
+    def next_prompts(self, run: Run, window: Sequence[Round], batches: list[list[Episode]]) -> Prompts:
+        return revise(run, window[-1].prompts, batches, partial(_request, run.has_questions, window))
 
 
-def _request(name: str, window: Sequence[Round], rules: str, batches: list[list[Trace]]) -> str:
-    parts = ["A language model plays a game under an instruction. Here is how its latest instructions did."]
+def _mean(episodes: Sequence[Episode]) -> float:
+    return fmean(episode.score for episode in episodes)
+
+
+def _request(has_questions: bool, window: Sequence[Round], rules: str, batches: list[list[Trace]]) -> str:
+    job = "answers questions" if has_questions else "plays a game"
+    parts = [f"A language model {job} under an instruction. Here is how its latest instructions did."]
     if rules:
         parts.append(f"# Shown to the player at every turn\n{rules}")
     for played, traces in zip(window, batches, strict=True):
-        parts.append(f"# Instruction {played.number} (mean score {played.mean:.3g})\n{played.prompts[name]}")
+        parts.append(f"# Instruction {played.number} (mean score {played.mean:.3g})\n{joined(played.prompts)}")
         parts += [f"## Episode with score {trace.score:.3g}\n{trace.text}" for trace in traces]
     constrained = all(trace.constrained for traces in batches for trace in traces)
     legality = "The player's moves are always legal" if constrained else "An illegal move forfeits the game"
+    goal, advice = "the player scores higher in new games", f"{legality}, so give advice on how to play."
+    if has_questions:
+        goal, advice = "the model scores higher on new questions", "Give advice that holds beyond these examples."
     parts.append(
-        f"# Your task\nRevise instruction {window[-1].number} so that the player scores higher in new games. "
-        f"Learn from what went well and badly above. {legality}, so give advice on how to "
-        "play. Write only the new instruction, between two lines of three backticks (```)."
+        f"# Your task\nRevise instruction {window[-1].number} so that {goal}. "
+        f"Learn from what went well and badly above. {advice} {answer_format(window[-1].prompts)}"
     )
     return "\n\n".join(parts)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from npo_arena.core.errors import UsageError
-from npo_arena.core.records import Episode
+from npo_arena.core.prompts import joined
+from npo_arena.core.records import Episode, Prompts
 from npo_arena.experiment.run import Run
 from npo_arena.trainers import npo
-from npo_arena.trainers.revision import rewrite
+from npo_arena.trainers.revision import answer_format, rewrite_all
 
 
 class Opro(npo.Npo):
@@ -19,20 +20,19 @@ class Opro(npo.Npo):
     def traces_shown(self, budget: int) -> int:
         return 0
 
-    def next_prompt(self, run: Run, name: str, window: Sequence[npo.Round], batches: list[list[Episode]]) -> str:
+    def next_prompts(self, run: Run, window: Sequence[npo.Round], batches: list[list[Episode]]) -> Prompts:
         for first in range(len(window)):
-            if run.teacher_fits(request := _request(name, window[first:])):
+            if run.teacher_fits(request := _request(run.has_questions, window[first:])):
                 cut = {"rounds": len(window), "rounds_shown": len(window) - first} if first else None
-                return rewrite(run, window[-1].prompts[name], request, cut)
+                return rewrite_all(run, window[-1].prompts, request, cut)
         raise UsageError("The teacher's context cannot hold even one prompt. Raise teacher_context.")
 
 
-def _request(name: str, window: Sequence[npo.Round]) -> str:
-    parts = ["A language model plays a game under an instruction. Here are its instructions so far, the best last."]
+def _request(has_questions: bool, window: Sequence[npo.Round]) -> str:
+    job = "answers questions" if has_questions else "plays a game"
+    parts = [f"A language model {job} under an instruction. Here are its instructions so far, the best last."]
     for played in sorted(window, key=lambda each: each.mean):
-        parts.append(f"# Instruction with mean score {played.mean:.3g}\n{played.prompts[name]}")
-    parts.append(
-        "# Your task\nWrite a new instruction under which the player scores higher. "
-        "Write only the new instruction, between two lines of three backticks (```)."
-    )
+        parts.append(f"# Instruction with mean score {played.mean:.3g}\n{joined(played.prompts)}")
+    form = answer_format(window[-1].prompts)
+    parts.append(f"# Your task\nWrite a new instruction under which the player scores higher. {form}")
     return "\n\n".join(parts)

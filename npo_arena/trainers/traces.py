@@ -58,11 +58,15 @@ def _trace(episode: Episode, rules: str, most_turns: int | None) -> Trace:
         lines[first : first - most_turns] = [f"({len(lines) - most_turns} turns left out)"]
     ending = episode.outcome.ending.removeprefix(rules)
     constrained = all(turn.choice.constrained for turn in episode.turns if turn.by_learner)
-    return Trace("\n".join([*lines, f"Final position:\n{ending}"]), episode.score, constrained)
+    heading = "Feedback" if any(turn.stage for turn in episode.turns) else "Final position"
+    return Trace("\n".join([*lines, f"{heading}:\n{ending}"]), episode.score, constrained)
 
 
 def _turn(turn: Turn, rules: str) -> str:
     if not turn.by_learner:
         return f"Opponent's move: {turn.choice.action}"
+    if turn.stage:
+        thought = f"Reasoning: {turn.choice.reasoning}\n" if turn.choice.reasoning else ""
+        return f"Input of {turn.stage}:\n{turn.observation}\n{thought}Output: {turn.choice.action}"
     reasoning = f"Player's reasoning: {turn.choice.reasoning}\n" if turn.choice.reasoning else ""
     return f"Position:\n{turn.observation.removeprefix(rules)}\n{reasoning}Player's move: {turn.choice.action}"

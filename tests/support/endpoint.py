@@ -1,9 +1,10 @@
-"""An OpenAI-style chat server on the loopback interface."""
+"""A server on the loopback interface."""
 
 import json
 import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import chain, repeat
 
 
 def completion(content, finish="stop", **message):
@@ -20,26 +21,47 @@ def completion(content, finish="stop", **message):
 
 
 @contextmanager
-def serving(*replies):
-    """Yields the URL and the requests so far. Each reply is a status and a body; the last is repeated."""
+def answering(answer):
+    """Yields the URL and the POST requests so far. `answer(path, body)` gives a status, a body and perhaps headers.
+
+    The body of a GET is None. An answer of None cuts the connection.
+    """
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.reply(answer(self.path, None))
+
         def do_POST(self):
-            requests.append((self.headers, json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
-            status, body = replies[min(len(requests), len(replies)) - 1]
+            requests.append((self.headers, body := json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
+            self.reply(answer(self.path, body))
+
+        def reply(self, answered):
+            if answered is None:
+                return
+            status, body, headers = (*answered, {"retry-after-ms": "1"})[:3]
             self.send_response(status)
             self.send_header("Content-Type", "text/html" if isinstance(body, str) else "application/json")
-            self.send_header("retry-after-ms", "1")
+            for header in headers.items():
+                self.send_header(*header)
             self.end_headers()
             self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
 
         def log_message(self, *_):
             pass
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 256
+
+    with Server(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}/v1", requests
         finally:
             server.shutdown()
+
+
+def serving(*replies):
+    """Each POST gets the next reply, and the last is repeated."""
+    upcoming = chain(replies, repeat(replies[-1]))
+    return answering(lambda _, body: (404, {}) if body is None else next(upcoming))

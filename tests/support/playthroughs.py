@@ -28,6 +28,12 @@ def use_test_words():
     os.environ["NLTK_DATA"] = data = tempfile.mkdtemp()
     atexit.register(shutil.rmtree, data)
     install_words(Path(data), {file.name: file.read_text() for file in WORDS.iterdir()})
+    # What IFBench's verifiers look for: an untrained sentence splitter, no stop words and no tagger.
+    for folder in ("tokenizers/punkt", "taggers/averaged_perceptron_tagger_eng", "corpora/stopwords"):
+        Path(data, folder).mkdir(parents=True)
+    (splitter := Path(data, "tokenizers/punkt_tab/english")).mkdir(parents=True)
+    for name in ("collocations.tab", "sent_starters.txt", "abbrev_types.txt", "ortho_context.tab"):
+        (splitter / name).touch(mode=0o600)
 
 
 def playthrough(name):

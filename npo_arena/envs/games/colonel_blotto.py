@@ -6,8 +6,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from npo_arena.core.records import MOST_ACTIONS
 from npo_arena.envs.bridge import Env
-from npo_arena.envs.game import MOST_ACTIONS
 from npo_arena.envs.parts.sealed_moves import SealedMoves, match_position
 
 

@@ -4,9 +4,9 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from npo_arena.core.records import MOST_ACTIONS
 from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.bridge import Env, TextArenaGame
-from npo_arena.envs.game import MOST_ACTIONS
 
 
 class GuessTheNumber(TextArenaGame):

@@ -1,14 +1,18 @@
-"""A transformers model as the teacher."""
+"""A model that takes token ids, local or on a server, as the teacher."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from npo_arena.core.errors import UsageError
 from npo_arena.core.protocols import Identity
 from npo_arena.core.records import TeacherReply
 from npo_arena.decoding.chat import OPEN
 from npo_arena.decoding.model import Generation, Ids
-from npo_arena.models.loading import LocalModel
 from npo_arena.models.teacher import FENCE, TeacherLimits, without_reasoning
+
+if TYPE_CHECKING:
+    from npo_arena.models.loading import LocalModel
+    from npo_arena.models.servers.served import ServedModel
 
 _TEMPERATURE = 0.7
 _LONGEST_DEFAULT_CONTEXT = 32_768
@@ -16,13 +20,12 @@ _MOST_CHARACTERS_PER_TOKEN = 16
 _ANSWER_OPENING = f"Here is the new instruction:\n{FENCE}text\n"  # Small models rarely write the fence unaided.
 
 
-class LocalTeacher:
-    def __init__(self, model: LocalModel, limits: TeacherLimits) -> None:
+class TokenTeacher:
+    def __init__(self, model: "LocalModel | ServedModel", limits: TeacherLimits) -> None:
         context = limits.teacher_context or min(model.engine.context, _LONGEST_DEFAULT_CONTEXT)
         if context > model.engine.context:
             raise UsageError(f"teacher_context={context} exceeds the {model.engine.context} tokens of {model.name}.")
         self._model, self._chat = model, model.chat
-        self._engine = model.engine.sibling(model.engine.model)
         self._request_room, self._reply_room = limits.room(context)
         self._temperature = limits.teacher_temperature or _TEMPERATURE
         self._opening = "" if model.chat.has_thinking_mode else limits.teacher_opening or _ANSWER_OPENING
@@ -40,9 +43,10 @@ class LocalTeacher:
 
     def reply(self, request: str, seed: int) -> TeacherReply:
         prompt = self._prompt(request)
-        generation = Generation(prompt, self._reply_room, seed, self._has_ended)
-        ((ids, _),) = self._engine.generate([generation], self._temperature)
-        self._engine.forget()  # The next request shares almost nothing with this one.
+        stop_text = None if self._chat.has_thinking_mode else FENCE
+        generation = Generation(prompt, self._reply_room, seed, self._has_ended, self._chat.end_ids, stop_text)
+        ((ids, _),) = self._model.engine.generate([generation], self._temperature)
+        self._model.engine.forget()  # The next request shares almost nothing with this one.
         text = self._whole(self._chat.decode([token for token in ids if token not in self._chat.end_ids]))
         reply = TeacherReply(text, "complete" if self._has_ended(ids) else "cut off", len(prompt), len(ids))
         return without_reasoning(reply)

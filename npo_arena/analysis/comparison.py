@@ -1,0 +1,90 @@
+"""Two entries on the same boards, and the same two over all games."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from npo_arena.analysis import paired
+from npo_arena.analysis.paired import Gain
+from npo_arena.analysis.tested import Entry
+from npo_arena.core.errors import UsageError
+from npo_arena.store.settings import first_change
+
+ALL_GAMES = "All games"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    game: str
+    name: str
+    against: str
+    boards: int
+    distinct_boards: int  # Less the exact repeats.
+    gain: float  # Over all games: as a share of the score's range.
+    low: float
+    high: float
+    p: float
+    corrected_low: float  # By Bonferroni, for all the comparisons of the table.
+    corrected_high: float
+    corrected_p: float
+    verdict: str  # By the corrected interval.
+    score_width: float
+    deviation: float | None = None  # Of one board's difference.
+    variance_removed: float | None = None  # The share that pairing removed; it can be negative.
+
+    @classmethod
+    def of(cls, names: tuple[str, str, str], boards: tuple[int, int], gain: Gain, family: int, **more: Any) -> Self:
+        low, high = gain.interval(0.05 / family)
+        verdict = "better" if low > 0 else "worse" if high < 0 else "no detectable gain"
+        corrected = low, high, min(gain.p * family, 1.0)
+        return cls(*names, *boards, gain.value, *gain.interval(), gain.p, *corrected, verdict, gain.widest, **more)
+
+    def boards_needed(self, gain: float) -> int | None:
+        """To detect this true gain four times in five, uncorrected. None if these boards showed no spread."""
+        if not gain > 0:
+            raise UsageError(f"The gain to detect must be above 0, not {gain}.")
+        return paired.boards_needed(self.deviation, gain) if self.deviation else None
+
+
+def obstacle(entry: Entry, other: Entry) -> str | None:
+    """Why the two cannot be paired."""
+    if entry.store is other.store:
+        return None
+    decodings = first_change(other.decoding, entry.decoding) if entry.decoding and other.decoding else None
+    repeats = len({len(entry.logs), len(other.logs)} - {1}) > 1
+    return first_change(other.terms, entry.terms) or decodings or ("their repeats differ" if repeats else None)
+
+
+def compare(entry: Entry, other: Entry, family: int) -> tuple[Comparison, Gain]:
+    boards, tests = list(other.tests[0].scores), [*entry.tests, *other.tests]
+    own, base = (np.array([[test.scores[board] for board in boards] for test in each.tests]) for each in (entry, other))
+    distinct = len({hash(tuple(test.plays[board] for test in tests)) for board in boards})
+    worst, best = entry.score_range
+    gain = paired.paired_gain((own - base).tolist(), best - worst, distinct)
+    spread, unpaired = float((own - base).mean(0).var()), float(own.mean(0).var() + base.mean(0).var())
+    deviation = (spread * len(boards) / (len(boards) - 1)) ** 0.5 if gain.error else None
+    removed = 1 - spread / unpaired if unpaired > 1e-18 else None
+    names = entry.game, entry.label, other.label
+    return Comparison.of(
+        names, (len(boards), distinct), gain, family, deviation=deviation, variance_removed=removed
+    ), gain
+
+
+def overall(compared: Sequence[tuple[Comparison, Gain]], games: int) -> list[Comparison]:
+    """For each pair that met at every game."""
+    by_pair = defaultdict(list)
+    for comparison, gain in compared:
+        by_pair[comparison.name, comparison.against].append((comparison, gain))
+    whole = {pair: found for pair, found in by_pair.items() if len(found) == games > 1}
+    return [
+        Comparison.of(
+            (ALL_GAMES, *pair),
+            (sum(each.boards for each, _ in found), sum(each.distinct_boards for each, _ in found)),
+            paired.overall_gain([gain for _, gain in found]),
+            len(whole),
+        )
+        for pair, found in whole.items()
+    ]

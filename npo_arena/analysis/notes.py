@@ -1,0 +1,50 @@
+"""What a reader should know before trusting a row."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from npo_arena.analysis import leakage
+from npo_arena.analysis.tested import Entry, Tested
+from npo_arena.core.records import ILLEGAL, OPPONENT_ILLEGAL
+from npo_arena.store.log import Log
+
+
+def on_game(entries: Sequence[Entry]) -> Iterator[str]:
+    game = entries[0].store.settings["games"][entries[0].game]
+    if about := game.get("about"):
+        yield f"{entries[0].game}: {about}"
+    has_trie = any(test.modes & {"local", "global"} for entry in entries for test in entry.tests)
+    for entry in entries:
+        if entry.chat_mode and has_trie:
+            yield f"{entry.game}, {entry.label}: its answers were {entry.chat_mode}, not drawn under the trie."
+        for log, test in zip(entry.logs, entry.tests, strict=True):
+            label = entry.label + log.name.removeprefix(entry.name)
+            yield from (f"{entry.game}, {label}: {note}" for note in _on_log(log, test))
+        if leaked := leakage.in_tested_prompts(entry):
+            yield f"{entry.game}, {entry.label}: its prompt holds {leaked} test answers. The report lists them."
+    if len({entry.decoding.get("think") for entry in entries} - {None}) > 1:
+        yield f"{entries[0].game}: the agents differ in how much they may reason."
+
+
+def _on_log(log: Log, test: Tested) -> Iterator[str]:
+    revisions, groups = log.events("revision"), log.events("group")
+    if problems := Counter(revision["problem"] for revision in revisions if revision["problem"]):
+        reasons = ", ".join(f"{count} {problem}" for problem, count in problems.items())
+        yield f"{problems.total()} of {len(revisions)} teacher replies were unusable ({reasons})."
+    if cuts := sum(revision["cut"] is not None for revision in revisions):
+        yield f"{cuts} of {len(revisions)} requests were cut to fit the teacher's context."
+    if equal := sum(group["equal_rewards"] for group in groups):
+        yield f"{equal} of {len(groups)} groups had equal rewards, and so no gradient."
+    if gaps := [group["mean_sampler_gap"] for group in groups if "mean_sampler_gap" in group]:
+        yield f"the server's log-probabilities were {sum(gaps) / len(gaps):.1e} from the trainer's, on average."
+    for metric, who in ((ILLEGAL, "its"), (OPPONENT_ILLEGAL, "the opponent's")):
+        if forfeits := test.counts[metric]:
+            yield f"{forfeits} of {test.episodes} test episodes ended by {who} illegal move."
+    if test.illegal_replies:
+        yield f"{test.illegal_replies} of its replies in the test named no legal move."
+    if shared := max(
+        (event.get("on_test_boards", 0) for kind in ("trained", "overlap") for event in log.events(kind)), default=0
+    ):
+        yield f"test and training share their starts ({shared} episodes), as the game has too few others."
+    if any(event["unchanged"] for event in log.events("trained")):
+        yield "the starting prompt was kept, so its test episodes are the untrained student's."

@@ -1,0 +1,1 @@
+"""One self-contained page about a run, with its charts and tables as files."""

@@ -1,0 +1,159 @@
+"""Results as tables of text, and a table in each format that people paste."""
+
+import re
+from collections.abc import Iterable
+from html import escape
+from typing import TYPE_CHECKING
+
+from npo_arena.core.text import printable
+
+if TYPE_CHECKING:
+    from npo_arena.analysis.comparison import Comparison
+    from npo_arena.analysis.results import Result, Results
+
+type Table = list[dict[str, str]]
+
+DETECT = 0.05  # Of a game's range.
+_TEXT_COLUMNS = {"Game", "Name", "Against", "Verdict", "Answers", "Student", "Prompt", "Setting", "Value"}
+_LATEX = (
+    {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
+    | {mark: "\\" + mark for mark in "&%$#_{}"}
+)
+
+
+def table(rows: Iterable[dict[str, str]]) -> Table:
+    """Without the columns that are empty, and with no control character."""
+    rows = list(rows)
+    columns = [
+        column for column in dict.fromkeys(key for row in rows for key in row) if any(row.get(column) for row in rows)
+    ]
+    return [{printable(column): printable(row.get(column, "")) for column in columns} for row in rows]
+
+
+def scores(results: "Results") -> Table:
+    return table(
+        {
+            "Game": row.game,
+            "Name": row.name,
+            "Answers": row.mode,
+            "Spent": str(row.spent or ""),
+            "Boards": str(row.boards),
+        }
+        | {"Mean": f"{row.mean:.3f}"}
+        | (gain(row) if row.p is not None else {"Gain": "", "95% interval": "", "Corrected p": ""})
+        | {"Verdict": "" if row.verdict == "baseline" else row.verdict.capitalize()}
+        for row in results.rows
+    )
+
+
+def gain(row: "Result") -> dict[str, str]:
+    interval = f"{row.low:+.3f} to {row.high:+.3f}"
+    return {"Gain": f"{row.gain:+.3f}", "95% interval": interval, "Corrected p": _p(row.corrected_p or 0)}
+
+
+def details(rows: Iterable["Result"]) -> Table:
+    return table(
+        {"Name": row.name, "Answers": row.mode, "Mean": f"{row.mean:.3f}"}
+        | {f"Won/drawn/lost, seat {seat}": "/".join(map(str, counts)) for seat, counts in enumerate(row.outcomes)}
+        | {name.replace("_", " ").capitalize() + " (mean)": f"{value:.4g}" for name, value in row.metrics.items()}
+        | {"Forfeits": str(row.illegal or ""), "Illegal replies": str(row.illegal_replies or "")}
+        for row in rows
+    )
+
+
+def pairs(compared: Iterable["Comparison"], form: str = "+.3f") -> Table:
+    return table(
+        {
+            "Game": each.game,
+            "Name": each.name,
+            "Against": each.against,
+            "Gain": f"{each.gain:{form}}",
+            "Corrected interval": f"{each.corrected_low:{form}} to {each.corrected_high:{form}}",
+            "Corrected p": _p(each.corrected_p),
+            "Verdict": each.verdict.capitalize(),
+        }
+        for each in compared
+    )
+
+
+def overall(results: "Results") -> Table:
+    return [
+        {"Gain, of the range" if column == "Gain" else column: cell for column, cell in row.items()}
+        for row in pairs(results.overall, "+.1%")
+    ]
+
+
+def precision(compared: Iterable["Comparison"], detect: float | None) -> Table:
+    """`detect` is a gain in the game's own units."""
+    return table(
+        {
+            "Game": each.game,
+            "Name": each.name,
+            "Against": each.against,
+            "95% interval": f"{each.low:+.3f} to {each.high:+.3f}",
+            "Variance removed": "" if each.variance_removed is None else f"{each.variance_removed:.0%}",
+            "Gain to detect": f"{(sought := detect or DETECT * each.score_width):g}",
+            "Boards needed": f"{needed:,}" if (needed := each.boards_needed(sought)) else "unknown",
+        }
+        for each in compared
+    )
+
+
+def costs(results: "Results") -> Table:
+    return table(
+        {"Game": cost.game, "Name": cost.name, "Episodes": str(cost.episodes)}
+        | {
+            f"{role} tokens in/out": f"{used.read:,}/{used.written:,}" * any(used)
+            for role, used in (("Student", cost.student), ("Opponent", cost.opponent), ("Teacher", cost.teacher))
+        }
+        | {"Seconds": "" if cost.seconds is None else f"{cost.seconds:.0f}"}
+        for cost in results.costs
+    )
+
+
+def _p(value: float) -> str:
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def plain(rows: Table) -> str:
+    """For a terminal, whose width must never cut a digit."""
+    rows = [{column: column for column in rows[0]}, *rows]
+    widths = {column: max(len(row[column]) for row in rows) for column in rows[0]}
+    lines = (
+        "  ".join(f"{cell:{'<' if column in _TEXT_COLUMNS else '>'}{widths[column]}}" for column, cell in row.items())
+        for row in rows
+    )
+    return "".join(line.rstrip() + "\n" for line in lines)
+
+
+def html(rows: Table) -> str:
+    def line(tag: str, row: dict[str, str]) -> str:
+        cells = (
+            f"<{tag}{' class=text' * (column in _TEXT_COLUMNS)}>{escape(cell)}</{tag}>" for column, cell in row.items()
+        )
+        return f"<tr>{''.join(cells)}</tr>"
+
+    return (
+        f"<table>{line('th', {column: column for column in rows[0]})}{''.join(line('td', row) for row in rows)}</table>"
+    )
+
+
+def markdown(rows: Table) -> str:
+    lines = [
+        "| " + " | ".join(re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", cell) for cell in row) + " |" for row in _lines(rows)
+    ]
+    lines.insert(1, "|" + "".join("---|" if column in _TEXT_COLUMNS else "---:|" for column in rows[0]))
+    return "\n".join(lines) + "\n"
+
+
+def latex(rows: Table) -> str:
+    head, *body = (" & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in _lines(rows))
+    columns = "".join("l" if column in _TEXT_COLUMNS else "r" for column in rows[0])
+    return "\n".join(
+        [rf"\begin{{tabular}}{{{columns}}}", r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}", ""]
+    )
+
+
+def _lines(rows: Table) -> list[list[str]]:
+    return [list(rows[0]), *(list(row.values()) for row in rows)]

@@ -1,0 +1,60 @@
+"""A method's prompts as a family tree, and what changed from parent to child."""
+
+import re
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from npo_arena.core.prompts import joined
+from npo_arena.core.records import Prompts
+from npo_arena.store.log import Log
+
+
+class Version(NamedTuple):
+    number: int
+    parent: int | None
+    prompts: Prompts
+    mean: float | None  # By which the method chose among its versions.
+    is_tested: bool
+
+    @property
+    def text(self) -> str:
+        return joined(self.prompts)
+
+
+def versions(log: Log) -> list[Version]:
+    """A method that records none has only the one that was tested."""
+    trained = next(iter(log.events("trained")), {}).get("prompts")
+    events = log.events("version") or [{"prompts": trained}] * bool(trained)
+    equal = [number for number, event in enumerate(events) if event["prompts"] == trained]
+    tested = max(equal, key=lambda number: events[number].get("mean") or 0, default=None)
+    return [
+        Version(
+            number,
+            event.get("parent", number - 1 if number else None),
+            event["prompts"],
+            event.get("mean"),
+            number == tested,
+        )
+        for number, event in enumerate(events)
+    ]
+
+
+def outline(family: list[Version]) -> list[tuple[int, Version]]:
+    """Each version after its parent, with its indent. An only child keeps its parent's, so a line stays a line."""
+    found, waiting = [], [(0, version) for version in reversed(family) if version.parent is None]
+    while waiting:
+        found.append(waiting.pop())
+        indent, parent = found[-1]
+        children = [version for version in reversed(family) if version.parent == parent.number]
+        waiting += [(indent + (len(children) > 1), child) for child in children]
+    return found
+
+
+def difference(old: str, new: str) -> list[tuple[str, str]]:
+    """Runs of words, each marked as the HTML element that shows it: `span`, `del` or `ins`."""
+    before, after = (re.findall(r"\s*\S+", text) for text in (old, new))
+    runs = []
+    for change, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+        removed, added = "".join(before[start:end]), "".join(after[new_start:new_end])
+        runs += [("span", added)] if change == "equal" else [("del", removed), ("ins", added)]
+    return [(mark, text) for mark, text in runs if text]

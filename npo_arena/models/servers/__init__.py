@@ -1,0 +1,1 @@
+"""Models behind HTTP: vLLM, SGLang, llama-server and OpenAI-style chat APIs."""

@@ -1,0 +1,1 @@
+"""Data sets of questions, each answered through a pipeline of named prompts."""

@@ -1,0 +1,122 @@
+"""vLLM and SGLang, against stand-ins."""
+
+import gc
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+import npo_arena as arena
+from support import tiny
+from support.endpoint import answering
+from support.scripted import decisions
+from support.token_server import TokenServer
+
+KINDS = ["vllm", "sglang"]
+
+
+@pytest.fixture
+def name(tiny_model):
+    return tiny_model.removeprefix("hf:")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("mode", "temperature"), [("local", 0.6), ("global", 1)])
+def test_distributions_and_choices_are_the_engines(kind, mode, temperature, name, tiny_model):
+    wide = arena.Decision("Go.", "Pick.", tuple(f"{tiny.tokenizer().decode([token])}!" for token in range(400, 700)), 0)
+    batch, options = (
+        [*decisions("Nim")[:2], decisions("Chess")[0], wide],
+        {"think": 0, "mode": mode, "temperature": temperature},
+    )
+    local = arena.load_agent(tiny_model, **options)
+    with answering(TokenServer(name)) as (url, _):
+        remote = arena.load_agent(f"{kind}:{name}@{url}", **options)
+        assert remote.distribution(batch) == [pytest.approx(each, abs=1e-4) for each in local.distribution(batch)]
+        assert [each.action for each in remote.act(batch[:3])] == [each.action for each in local.act(batch[:3])]
+
+
+def test_a_wide_trie_is_walked_only_along_the_sampled_path(name):
+    decision = decisions("Mastermind")[0]
+    with answering(TokenServer(name)) as (url, requests):
+        agent = arena.load_agent(f"vllm:{name}@{url}", think=0)
+        requests.clear()
+        agent.act([decision])
+    assert len(decision.legal_actions) > 300
+    assert len(requests) <= 4 < sum(len(body["prompt"]) for _, body in requests) + 1 < 20
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_reasoning_goes_on_past_the_servers_own_cap(kind, name):
+    with answering(TokenServer(name, longest_reply=3)) as (url, _):
+        (choice,) = arena.load_agent(f"{kind}:{name}@{url}", think=8).act(decisions("Nim")[:1])
+    assert len(choice.sampled.reasoning_ids) == 8
+
+
+@pytest.mark.parametrize("kind", [*KINDS, "llama"])
+def test_a_server_that_ignores_the_constraint_is_found_before_any_episode(kind, name):
+    def careless(path, body):
+        known = {
+            "/v1/models": {"data": [{"id": name, "max_model_len": 999, "meta": {"n_params": 1, "size": 1}}]},
+            "/props": {"default_generation_settings": {"n_ctx": 999}},
+            "/detokenize": dict.fromkeys(("prompt", "text", "content"), "Rook to e4, then [17 b]"),
+        }
+        return 200, known.get(path, {"choices": [{"index": 0, "text": "Sure!", "logprobs": None}], "tokens": [5, 5, 5]})
+
+    with answering(careless) as (url, _), pytest.raises(arena.ModelError, match=r"ignored the grammar|It needs"):
+        arena.bench("Nim", f"{kind}:{name}@{url}", think=0)
+    assert list(Path().iterdir()) == []
+
+
+def test_another_model_another_vocabulary_and_an_inexact_mode_are_refused(name, tmp_path):
+    tiny.save(tmp_path / "pieces", words=tiny.tokenizer("pieces"))
+    with answering(TokenServer(name)) as (url, _):
+        Path("other.toml").write_text(f'model = "vllm:{name}@{url}"\ntokenizer = "pieces"')
+        for agent, options, message in [
+            (f"vllm:pieces@{url}", {}, "serves .* not pieces"),
+            ("other.toml", {}, "another vocabulary"),
+            (f"vllm:{name}@{url}", {"mode": "global", "temperature": 0.5}, "only at temperature 1"),
+        ]:
+            with pytest.raises(arena.UsageError, match=message):
+                arena.load_agent(agent, **options)
+
+
+def test_a_lost_server_keeps_what_was_finished_and_the_same_command_ends_the_run(name, tiny_model):
+    server, calls, lost = TokenServer(name), count(), True
+    with answering(lambda path, body: None if lost and next(calls) > 60 else server(path, body)) as (url, _):
+        Path("student.toml").write_text(f'model = "vllm:{name}@{url}"\nretries = 0\nconcurrency = 4\nthink = 0')
+        with pytest.raises(arena.ModelError, match="Connection"):
+            arena.bench("TicTacToe", "student.toml", boards=15, out="run")
+        assert 0 < len(list(arena.episodes("run"))) < 30
+        lost = False
+        arena.bench("TicTacToe", "student.toml", boards=15, out="run")
+    arena.bench("TicTacToe", tiny_model, boards=15, think=0, out="local")
+    assert [each["actions"] for each in arena.episodes("run")] == [each["actions"] for each in arena.episodes("local")]
+
+
+def grpo(agent, out):
+    options = {"budget": 24, "boards": 2, "think": 0, "grpo": {"learning_rate": 0.01}, "report": False}
+    arena.train("Nim", methods="grpo", agent=agent, out=out, **options)
+    return [event for event in arena.events(out) if "mean_sampler_gap" in event]
+
+
+def test_grpo_on_vllm_trains_as_the_engine_does_with_a_new_name_for_each_version(name, tiny_model):
+    server = TokenServer(name)
+    with answering(server) as (url, _):
+        groups = grpo(f"vllm:{name}@{url}", "served")
+        gc.collect()
+    grpo(tiny_model, "local")
+    assert max(group["largest_sampler_gap"] for group in groups) < 1e-4
+    assert (len(set(server.loaded)), list(server.models)) == (len(server.loaded), [name])
+    assert len(server.loaded) >= 4
+    # The local opponent is the frozen model, so the served one was too.
+    assert [each["actions"] for each in arena.episodes("served")] == [
+        each["actions"] for each in arena.episodes("local")
+    ]
+
+
+def test_a_small_gap_to_the_sampler_is_logged_and_a_large_one_stops_the_run(name):
+    with answering(TokenServer(name, noise=0.1)) as (url, _):
+        assert 0.01 < grpo(f"vllm:{name}@{url}", "small")[0]["mean_sampler_gap"] < 0.2
+        gc.collect()
+    with answering(TokenServer(name, noise=5)) as (url, _), pytest.raises(arena.ModelError, match="weights differ"):
+        grpo(f"vllm:{name}@{url}", "large")
