@@ -135,7 +135,7 @@ def test_a_prompt_is_transferred_word_for_word_against_each_students_own_score(t
         assert played == {(name, "First."), (f"{name} + npo", "<P1>")}
         assert results.rows[0] == arena.bench("Nim:piles=[4]", name, prompt="First.", boards=4, think=0).rows[0]
     table = results.report.read_text().partition("Transfer to other students")[2].partition("</table>")[0]
-    assert table.count("<td class=text>npo</td>") == 2
+    assert table.count("class=text>npo</td>") == 2
 
 
 @pytest.mark.parametrize(

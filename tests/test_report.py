@@ -10,6 +10,7 @@ from selenium.webdriver import Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 import npo_arena as arena
+from npo_arena.analysis.versions import difference
 from npo_arena.cli import main
 from support import programs
 from support.scripted import Player, Teacher, decisions
@@ -99,6 +100,11 @@ def test_a_name_stays_text_in_markdown_latex_and_the_charts():
     assert r"\_a\|b \$\\x\$ \<b\>\&" in (saved / "results.md").read_text()
     assert r"\_a\textbar{}b \$\textbackslash{}x\$ \textless{}b\textgreater{}\&" in (saved / "results.tex").read_text()
     assert "<b>&" not in results.report.read_text()
+
+
+def test_a_small_change_to_a_prompt_is_shown_word_by_word():
+    runs = difference("Take the centre first.", "Take the corner first.")
+    assert runs == [("span", "Take the"), ("del", " centre"), ("ins", " corner"), ("span", " first.")]
 
 
 def test_replay_shows_any_stored_episode_without_control_codes(folder, capsys):

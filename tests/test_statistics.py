@@ -120,7 +120,7 @@ def test_every_pair_is_corrected_for_the_whole_table_and_the_rows_load_into_pand
     by_board = played.pivot_table("score", "board", "name")
     removed = 1 - (by_board["first"] - by_board["random"]).var() / by_board[["first", "random"]].var().sum()
     assert results.pairs[0].variance_removed == pytest.approx(removed)
-    assert "<td class=text>twin</td>" in results._repr_html_()
+    assert "class=text>twin</td>" in results._repr_html_()
 
 
 def test_runs_made_apart_are_paired_as_one_run_would_be():

@@ -128,15 +128,16 @@ def plain(rows: Table) -> str:
 
 
 def html(rows: Table) -> str:
-    def line(tag: str, row: dict[str, str]) -> str:
-        cells = (
-            f"<{tag}{' class=text' * (column in _TEXT_COLUMNS)}>{escape(cell)}</{tag}>" for column, cell in row.items()
-        )
-        return f"<tr>{''.join(cells)}</tr>"
+    """Each cell carries its column's name, which a narrow page shows in place of the header."""
 
-    return (
-        f"<table>{line('th', {column: column for column in rows[0]})}{''.join(line('td', row) for row in rows)}</table>"
-    )
+    def cell(tag: str, column: str, text: str) -> str:
+        return (
+            f'<{tag} data-column="{escape(column)}"{" class=text" * (column in _TEXT_COLUMNS)}>{escape(text)}</{tag}>'
+        )
+
+    head = "".join(cell("th", column, column) for column in rows[0])
+    body = "".join(f"<tr>{''.join(cell('td', *each) for each in row.items())}</tr>" for row in rows)
+    return f"<table><tr>{head}</tr>{body}</table>"
 
 
 def markdown(rows: Table) -> str:

@@ -53,8 +53,10 @@ def outline(family: list[Version]) -> list[tuple[int, Version]]:
 def difference(old: str, new: str) -> list[tuple[str, str]]:
     """Runs of words, each marked as the HTML element that shows it: `span`, `del` or `ins`."""
     before, after = (re.findall(r"\s*\S+", text) for text in (old, new))
-    runs = []
-    for change, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+    matcher, runs = SequenceMatcher(None, before, after), []
+    if matcher.ratio() < 0.4:  # Word by word, a rewrite could not be read.
+        return [("del", old), ("span", "\n\n"), ("ins", new)]
+    for change, start, end, new_start, new_end in matcher.get_opcodes():
         removed, added = "".join(before[start:end]), "".join(after[new_start:new_end])
         runs += [("span", added)] if change == "equal" else [("del", removed), ("ins", added)]
     return [(mark, text) for mark, text in runs if text]

@@ -3,6 +3,7 @@
 import platform
 from typing import Any
 
+import psutil
 import torch
 from torch import Tensor, nn
 from torch.utils.weak import WeakTensorKeyDictionary
@@ -14,7 +15,9 @@ _reordered = WeakTensorKeyDictionary()
 
 def speed_up(model: nn.Module) -> None:
     layers = [layer for layer in model.modules() if type(layer) is nn.Linear and _suits(layer.weight)]
-    is_small = sum(layer.weight.nbytes for layer in layers) <= _MOST_REORDERED_BYTES
+    is_small = sum(layer.weight.nbytes for layer in layers) <= min(
+        _MOST_REORDERED_BYTES, psutil.virtual_memory().total // 8
+    )
     for layer in layers:
         if is_small and layer.weight not in _reordered:
             _reordered[layer.weight] = torch.ops.mkldnn._reorder_linear_weight(layer.weight, 256)

@@ -21,6 +21,7 @@ _INK = "#111213"  # The page puts its own text colour in its place.
 _COLOURS = ("#1f83d1", "#e07b00", "#009e73", "#cc5fa0", "#8f77e8", "#a08a00", "#d1483b", "#7d8791")
 _MARKERS = "osD^v"
 _WIDTH, _TALL, _POINTS = 5.0, 4.0, 17
+_HOLLOW = {"fillstyle": "none", "markersize": 8, "markeredgewidth": 1.8}  # So that equal tests both show.
 _STYLE: Any = {
     **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"), _INK),
     "axes.spines.top": False,
@@ -47,9 +48,8 @@ class Charts:
             for place, name in enumerate(names):
                 own = [each for each in pairs if each.name == name]
                 rows = [games.index(each.game) + 0.7 * ((place + 0.5) / len(names) - 0.5) for each in own]
-                low, gain, high = np.array([[each.low, each.gain, each.high] for each in own]).T / [
-                    each.score_width for each in own
-                ]
+                widths = [each.score_width if len(games) > 1 else 1 for each in own]
+                low, gain, high = np.array([[each.low, each.gain, each.high] for each in own]).T / widths
                 axes.hlines(rows, low, high, color=self._look(name)["color"], linewidth=1.6)
                 axes.plot(gain, rows, linestyle="", **self._look(name))
             for row in range(0, len(games), 2):
@@ -59,8 +59,10 @@ class Charts:
             axes.get_yticklabels()[0].set_fontweight("bold" if games[0] == ALL_GAMES else "normal")
             axes.grid(axis="x", color="#888888", alpha=0.25, linewidth=0.5)
             axes.tick_params(labeltop=height > _TALL)
-            axes.set(ylim=(len(games) - 0.5, -0.5), xlabel="Gain, as a share of the score's range")
-            axes.xaxis.set(major_locator=MaxNLocator(5), major_formatter=PercentFormatter(1))
+            axes.set(ylim=(len(games) - 0.5, -0.5), xlabel="Gain in score")
+            axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+            if len(games) > 1:
+                axes.xaxis.set(label_text="Gain, as a share of the score's range", major_formatter=PercentFormatter(1))
         return svg[0]
 
     def curves(self, entries: Sequence[Entry], rows: Sequence[Result]) -> str:
@@ -85,7 +87,7 @@ class Charts:
                     for entry, row in zip(entries, rows, strict=True)
                     if (entry.store, entry.name) == (method.store, method.name)
                 ]
-                axes.plot([row.spent for row in tests], [row.mean for row in tests], linestyle="", **look)
+                axes.plot([row.spent for row in tests], [row.mean for row in tests], linestyle="", **look | _HOLLOW)
             axes.set(xlabel="Episodes spent", ylabel="Mean score", xlim=(0, None))
         return svg[0]
 
@@ -117,7 +119,7 @@ class Charts:
         self, file: str, height: float, names: Sequence[str], left: float, columns: int = 4
     ) -> Iterator[tuple[Any, list[str]]]:
         """Lengths are in inches, and fixed, since a layout engine would draw everything twice."""
-        columns = max(min(columns, 40 // (max(map(len, names)) + 4)), 1)
+        columns = max(min(columns, 44 // (max(map(len, names)) + 4)), 1)
         top, bottom, svg = 0.15 + 0.23 * (-(-len(names) // columns) + (height > _TALL)), 0.55, list[str]()
         with rc_context(_STYLE | {"svg.hashsalt": file}), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # The page draws any script in the browser's own fonts.
