@@ -97,11 +97,24 @@ def test_any_text_is_stored_as_it_is():
     assert (episode["name"], episode["prompts"]["player"], episode["turns"][0]["reasoning"]) == ("a'b", text[:20], text)
 
 
-def test_a_run_of_format_1_opens_whole():
+@pytest.mark.parametrize("version", range(1, database.FORMAT_VERSION + 1))
+def test_a_run_of_each_released_format_opens_whole(version):
     Path("run").mkdir()
     with closing(sqlite3.connect("run/run.sqlite")) as connection:
-        connection.executescript((DATA / "format-1" / "run.sql").read_text())
-    assert json.loads(json.dumps(record("run"))) == json.loads((DATA / "format-1" / "export.json").read_text())
+        connection.executescript((DATA / f"format-{version}" / "run.sql").read_text())
+    expected = json.loads((DATA / f"format-{version}" / "export.json").read_text())
+    assert json.loads(json.dumps(record("run"))) == expected
+    assert "npo and untrained" in arena.report("run").read_text()
+
+
+def test_a_run_of_format_1_is_continued_as_format_2():
+    arena.bench(Dial(), Player(), boards=2, out="run")
+    with closing(sqlite3.connect("run/run.sqlite")) as connection:
+        connection.executescript(
+            "UPDATE run SET settings = json_remove(settings, '$.games.Dial.seats'); PRAGMA user_version = 1"
+        )
+        arena.bench(Dial(), player := Player(), boards=3, out="run")
+        assert (len(player.seen), connection.execute("PRAGMA user_version").fetchone()) == (1, (2,))
 
 
 def test_a_later_format_and_a_damaged_file_are_named():
