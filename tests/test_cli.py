@@ -87,6 +87,7 @@ def test_a_preset_saved_on_windows_gives_the_same_run(run, tiny_model):
         ("train --preset quik", "Did you mean 'quick'?"),
         ("train --preset quick --method grop", "Did you mean 'grpo'?"),
         ("train Nim", "--agent"),
+        ("bench Nim --agent random --set agents=1", "does not take 'agents'"),
         ("train Nim --agent random --method grpo", "no weights"),
         ("games --suite paper", "Did you mean 'paper6'?"),
         ("bench \x1b[2J --agent random", "\\x1b[2J"),

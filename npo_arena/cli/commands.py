@@ -102,7 +102,7 @@ def bench(
     from npo_arena.study.bench import bench
     from npo_arena.study.settings import assignments, given
 
-    options = {
+    options: dict[str, Any] = {
         "prompt": prompt,
         "opponent_prompt": opponent_prompt,
         "boards": boards,
@@ -111,10 +111,8 @@ def bench(
         "temperature": temperature,
         "seed": seed,
     }
-    show(
-        bench(games, agent, **assignments(settings or ()) | given(options | {"opponent": opponent, "out": out})),
-        as_json,
-    )
+    options = assignments(settings or (), "games", "agents") | given(options | {"opponent": opponent, "out": out})
+    show(bench(games, agent, **options), as_json)
 
 
 @app.command()
@@ -200,7 +198,7 @@ def transfer(
     from npo_arena.study.settings import assignments, given
     from npo_arena.study.transfer import transfer
 
-    options = assignments(settings or ()) | given(
+    options = assignments(settings or (), "folder", "students") | given(
         {"games": game, "opponent": opponent, "boards": boards, "think": think}
     )
     for results in transfer(folder, agent, **options):

@@ -9,5 +9,4 @@ def imported(module: str, extra: str) -> Any:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        how = f'./run --extra {extra} npo-arena ..., or pip install ".[{extra}]" in the checkout'
-        raise MissingData(f"{error.name} is not installed. It comes with the extra {extra!r}: {how}.") from None
+        raise MissingData(f'{error.name} is not installed. In the checkout, run: pip install ".[{extra}]"') from None

@@ -61,12 +61,15 @@ def with_preset(preset: str | Path | None, values: Mapping[str, Any]) -> dict[st
     return merged
 
 
-def assignments(lines: Sequence[str]) -> dict[str, Any]:
-    """Settings typed as lines of a preset."""
+def assignments(lines: Sequence[str], *arguments: str) -> dict[str, Any]:
+    """Settings typed as lines of a preset. The command's own arguments are not settings."""
     try:
-        return tomllib.loads("\n".join(lines))
+        values = tomllib.loads("\n".join(lines))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"Write --set as grpo.kl=0.04, with quotes around text: {first_line(error)}") from None
+    if taken := values.keys() & {"out", "preset", "progress", "report", *arguments}:
+        raise UsageError(f"--set does not take {min(taken)!r}.")
+    return values
 
 
 def _read(preset: str) -> dict[str, Any]:
