@@ -8,6 +8,7 @@ import copy
 import json
 import os
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -100,7 +101,7 @@ def _joined(ids: torch.Tensor, mask: torch.Tensor, rests: list[Ids]) -> tuple[to
     return torch.cat([ids, padded.clamp(min=0)], 1), torch.cat([mask, padded >= 0], 1)
 
 
-class _Server:
+class _Server(ABC):
     def __init__(self, url: str, chat: ChatFormat) -> None:
         self._url, self._chat = url.rstrip("/").removesuffix("/v1"), chat
 
@@ -111,11 +112,11 @@ class _Server:
         trie = self._chat.trie(decision.legal_actions)
         return trie.leaves[self._choose(ids, trie, slot)] if len(trie.leaves) > 1 else decision.legal_actions[0]
 
-    def _think(self, ids: Ids, length: int, slot: int) -> list[int]:
-        raise NotImplementedError
+    @abstractmethod
+    def _think(self, ids: Ids, length: int, slot: int) -> list[int]: ...
 
-    def _choose(self, ids: Ids, trie: ActionTrie, slot: int) -> Ids:
-        raise NotImplementedError
+    @abstractmethod
+    def _choose(self, ids: Ids, trie: ActionTrie, slot: int) -> Ids: ...
 
     def _request(self, route: str, **body: Any) -> Any:
         return request(self._url + route, **body)

@@ -109,6 +109,17 @@ def test_adding_games_agents_and_boards_plays_only_what_is_new():
             arena.bench(games, ["random", Player()], boards=boards, out="run")
 
 
+def test_too_many_added_boards_can_be_taken_back():
+    before, tired = (
+        arena.bench(Dial(), Player(), boards=5, out="run"),
+        Player(lambda _: 1 / 0 if len(tired.seen) > 99 else None),
+    )
+    with pytest.raises(arena.ModelError):
+        arena.bench(Dial(), tired, boards=1000, out="run")
+    assert arena.bench(Dial(), Player(), boards=5, out="run").rows == before.rows
+    assert len(list(arena.episodes("run"))) > 5
+
+
 def test_adding_methods_repeats_and_boards_trains_nothing_again():
     def train(teacher, **options):
         return arena.train(

@@ -86,6 +86,12 @@ def test_a_key_in_the_url_is_refused_without_being_repeated(url):
     assert KEY not in str(error.value)
 
 
+def test_the_url_of_a_teacher_that_is_never_asked_is_not_stored(tiny_model):
+    teacher = f"openai:m@http://127.0.0.1/v1?key={KEY}"
+    arena.train("Nim", methods="grpo", agent=tiny_model, teacher=teacher, budget=8, boards=1, think=0)
+    assert not any(KEY.encode() in path.read_bytes() for path in Path().rglob("*") if path.is_file())
+
+
 def test_48_long_games_are_cut_to_a_context_of_8000_tokens(real_model):
     with serving(completion(PROMPT)) as (url, requests):
         events = train(f"openai:m@{url}", "2048", budget=72, teacher_context=8000)

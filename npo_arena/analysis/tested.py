@@ -13,7 +13,7 @@ _SURE = 0.999
 
 
 class Tested:
-    def __init__(self, log: Log, even_score: float) -> None:
+    def __init__(self, log: Log, size: int, even_score: float) -> None:
         self.scores: dict[int, float] = defaultdict(float)  # By board: the mean over its seats.
         self.plays: dict[int, int] = defaultdict(int)  # By board: equal only for exact repeats.
         self.outcomes: Counter[tuple[int, int]] = Counter()  # By seat and by 1, 0 or -1.
@@ -21,7 +21,7 @@ class Tested:
         self.counts: Counter[str] = Counter()  # Of the episodes that have each metric.
         self.modes: set[str] = set()
         self.illegal_replies = 0
-        for board, seat, score, stored in log.tests():
+        for board, seat, score, stored in log.tests(size):
             turns = stored["turns"]
             self.scores[board] += score
             self.plays[board] += hash((seat, score, board if _was_drawn(turns) else _moves(stored)))
@@ -74,7 +74,7 @@ class Entry:
 
     @cached_property
     def tests(self) -> list[Tested]:
-        return [Tested(log, sum(self.score_range) / 2) for log in self.logs]
+        return [Tested(log, self.store.test_size(log), sum(self.score_range) / 2) for log in self.logs]
 
     @property
     def chat_mode(self) -> str:

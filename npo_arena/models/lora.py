@@ -16,6 +16,7 @@ _FILES = ("adapter_config.json", "adapter_model.safetensors")
 
 class Adapter:
     def __init__(self, base: LocalModel, peft_model: Any) -> None:
+        self._base = base  # While it is held, loading the model again finds this copy.
         self._peft_model = peft_model.eval()
         self.engine = base.engine.sibling(peft_model.get_base_model())
         self.parameters = [weight for name, weight in peft_model.named_parameters() if "lora_" in name]

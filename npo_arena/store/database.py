@@ -56,7 +56,7 @@ def writing(folder: Path, settings: Mapping[str, Any]) -> Iterator[Store]:
                 _create(connection, settings)
             store = _opened(connection, folder)
             if store.settings != settings:
-                if change := conflict(store.settings, settings):
+                if change := conflict(store.settings, settings, all(map(store.is_tested, store.logs()))):
                     raise StoreError(f"{folder} holds a run with other settings ({change}). Choose another folder.")
                 store = _grown(connection, store, settings)
             yield store

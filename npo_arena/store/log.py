@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -68,11 +69,12 @@ class Log:
         query = "SELECT number FROM episodes WHERE game = ? AND name = ? AND is_test = ? ORDER BY number"
         return [number for (number,) in self._select(query, is_test)]
 
-    def tests(self) -> Iterator[tuple[int, int, float, dict[str, Any]]]:
-        """Each test episode's board, seat, score and transcript as it is stored, which is quicker than `episode`."""
+    def tests(self, count: int) -> Iterator[tuple[int, int, float, dict[str, Any]]]:
+        """The first test episodes' board, seat, score and transcript as stored, which is quicker than `episode`."""
         query = "SELECT number, board, seat, score, transcript FROM episodes WHERE game = ? AND name = ?"
         last = -1
-        while rows := self._select(f"{query} AND is_test = 1 AND number > ? ORDER BY number LIMIT 100", last):
+        query += " AND is_test = 1 AND number > ? AND number < ? ORDER BY number LIMIT 100"
+        while rows := self._select(query, last, count):
             for last, board, seat, score, text in rows:
                 with self._whole(f"episode {last}"):
                     stored = transcript.parsed(text)
@@ -87,10 +89,9 @@ class Log:
         query = "SELECT number, split, board, seat, sample FROM episodes WHERE game = ? AND name = ? AND is_test = ?"
         return {number: Start(*start) for number, *start in self._select(f"{query} ORDER BY number", is_test)}
 
-    def count(self, *, is_test: bool) -> int:
-        return int(
-            self._select("SELECT count(*) FROM episodes WHERE game = ? AND name = ? AND is_test = ?", is_test)[0][0]
-        )
+    def count(self, *, is_test: bool, below: int = sys.maxsize) -> int:
+        query = "SELECT count(*) FROM episodes WHERE game = ? AND name = ? AND is_test = ? AND number < ?"
+        return int(self._select(query, is_test, below)[0][0])
 
     def seats(self) -> int:
         """For format 1, whose settings do not say."""

@@ -24,10 +24,15 @@ class Store:
         """In its test."""
         return int(min(self.settings["boards"], self._test_rows[game]))
 
+    def test_size(self, log: Log) -> int:
+        """In episodes."""
+        seats: int = self.settings["games"][log.game].get("seats") or log.seats()
+        return self.boards(log.game) * seats
+
     def is_tested(self, log: Log) -> bool:
         """Whether its test is whole. Short games end first, so a part of a test is no fair sample."""
-        seats = self.settings["games"][log.game].get("seats") or log.seats()
-        return log.count(is_test=True) >= self.boards(log.game) * seats
+        size = self.test_size(log)
+        return log.count(is_test=True, below=size) == size
 
     def rows(self, game: str, names: Sequence[str]) -> Rows:
         where = f"WHERE game = ? AND name IN ({', '.join('?' * len(names))})"

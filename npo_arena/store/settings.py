@@ -10,8 +10,11 @@ def first_change(stored: Any, asked: Any) -> str | None:
     return next(_changes(stored, asked), None)
 
 
-def conflict(stored: Mapping[str, Any], asked: Mapping[str, Any]) -> str | None:
-    """A run may gain games, agents, methods, repeats and boards. It may lose none, and nothing else may change."""
+def conflict(stored: Mapping[str, Any], asked: Mapping[str, Any], is_finished: bool) -> str | None:
+    """A run may gain games, agents, methods, repeats and boards. Nothing else may change.
+
+    Only an unfinished run may lower its boards, so that too large a number never locks its results away.
+    """
     stored, kept = dict(stored), dict(asked)
     if stored.get("command") != asked.get("command"):
         return first_change({"command": stored.get("command")}, {"command": asked.get("command")})
@@ -27,7 +30,8 @@ def conflict(stored: Mapping[str, Any], asked: Mapping[str, Any]) -> str | None:
         kept["teacher"] = None
     if stored.get("repeats", 1) <= kept.get("repeats", 1):
         kept["repeats"] = stored.get("repeats")
-    if stored["boards"] <= kept["boards"] and "curve" not in stored:  # The policies along a curve are not kept.
+    grows = stored["boards"] <= kept["boards"]
+    if ("curve" not in stored) if grows else not is_finished:  # The policies along a curve are not kept.
         kept["boards"] = stored["boards"]
     return first_change(stored, kept)
 

@@ -83,9 +83,7 @@ class Cluster:
             advance(len(jobs) - len(waiting))
             try:
                 while True:
-                    for job in [
-                        job for job in waiting if job.name == UNTRAINED or _is_done(Job(job.game, UNTRAINED), store)
-                    ]:
+                    for job in [job for job in waiting if _is_ready(job, store)]:
                         waiting.remove(job)
                         attempts[job] += 1
                         running[self._submit(job, store, inbox)] = job
@@ -150,6 +148,10 @@ def _work(plan: Plan, job: Job, settings: Mapping[str, Any], record: _Record, in
 def _files(job: Job, store: Store) -> dict[str, bytes]:
     folder = store.folder / job.game / store.repeats(job.game, job.name)[job.repeat].name
     return {path.relative_to(store.folder).as_posix(): path.read_bytes() for path in folder.glob("*") if path.is_file()}
+
+
+def _is_ready(job: Job, store: Store) -> bool:
+    return job.name == UNTRAINED or _is_done(Job(job.game, UNTRAINED), store)
 
 
 def _is_done(job: Job, store: Store) -> bool:

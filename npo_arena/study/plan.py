@@ -12,7 +12,7 @@ from npo_arena.agents.spec import ModelSpec
 from npo_arena.core.errors import UsageError, unknown
 from npo_arena.core.protocols import Task
 from npo_arena.study import setup
-from npo_arena.study.settings import TrainSettings, with_preset
+from npo_arena.study.settings import TrainSettings
 from npo_arena.trainers.base import METHODS, Trainer, trainer_class
 
 UNTRAINED = "untrained"
@@ -39,8 +39,8 @@ class Plan:
     methods: dict[str, Method]
 
     @classmethod
-    def read(cls, preset: str | Path | None, options: Mapping[str, Any]) -> Self:
-        settings, trainers = read_settings(with_preset(preset, options))
+    def read(cls, options: Mapping[str, Any]) -> Self:
+        settings, trainers = read_settings(options)
         return cls.of(settings, trainers, setup.find_tasks(settings.games, settings.data))
 
     @classmethod

@@ -21,8 +21,11 @@ def train(
     **options: Any,
 ) -> Results:
     """Train the student by each method on one stream of boards, then test all on boards that none has seen."""
-    plan = Plan.read(preset, {"games": games, **options})
-    call, names = Call("train", with_preset(preset, {"games": games, **options})), [UNTRAINED, *plan.methods]
+    asked = with_preset(preset, {"games": games, **options})
+    plan = Plan.read(asked)
+    if all(method.teacher is None for method in plan.methods.values()):
+        asked.pop("teacher", None)  # Its URL has not been checked for a key, so it must not be stored.
+    call, names = Call("train", asked), [UNTRAINED, *plan.methods]
     with _runner(plan, progress) as runner, setup.opened(call, plan.tasks, names, runner.identity, out) as store:
         runner.complete(store)
         return setup.concluded(store, report)
