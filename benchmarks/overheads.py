@@ -11,7 +11,7 @@ def report(model: str) -> None:
     _row("`import npo_arena`", "import npo_arena", tries=5)
     _row("`npo-arena --help`", _command("--help"), tries=5)
     runs = [("TicTacToe", "random", boards) for boards in (5_000, 50_000)]
-    runs += [("Minesweeper", f"hf:{model}", boards) for boards in (120, 1_200)]  # The first fills the cache.
+    runs += [("Minesweeper", f"hf:{model}", boards) for boards in (220, 2_200)]  # The first fills the cache.
     for game, agent, boards in runs:
         with tempfile.TemporaryDirectory() as folder:
             arguments = ("bench", game, "--agent", agent, "--think", "0", "--boards", str(boards), "--out", folder)
