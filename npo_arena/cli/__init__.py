@@ -1,5 +1,6 @@
 """The `npo-arena` command."""
 
+import io
 import sys
 
 import typer
@@ -13,6 +14,8 @@ _INTERRUPTED = 130
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A model's text may not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = app(arguments or ["--help"], prog_name="npo-arena", standalone_mode=False) or 0
     except typer.TyperException as error:
