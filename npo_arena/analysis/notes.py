@@ -18,7 +18,7 @@ def on_game(entries: Sequence[Entry]) -> Iterator[str]:
         if entry.chat_mode and has_trie:
             yield f"{entry.game}, {entry.label}: its answers were {entry.chat_mode}, not drawn under the trie."
         for log, test in zip(entry.logs, entry.tests, strict=True):
-            label = entry.label + log.name.removeprefix(entry.name)
+            label = entry.label_of(log)
             yield from (f"{entry.game}, {label}: {note}" for note in _on_log(log, test))
         if leaked := leakage.in_tested_prompts(entry):
             yield f"{entry.game}, {entry.label}: its prompt holds {leaked} test answers. The report lists them."

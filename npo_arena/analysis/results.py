@@ -112,7 +112,7 @@ def analysed(stores: Sequence[Store]) -> tuple[Results, Entries]:
     if any(store.settings.get("pairing") == "rollout" for store in stores):
         remarks.append("Paired by rollout: a GRPO group, and GEPA's parent and child, span different boards.")
     costs = [
-        replace(cost(log), name=entry.label + log.name.removeprefix(entry.name))
+        replace(cost(log), name=entry.label_of(log))
         for entries in finals
         for entry in entries
         for log in entry.logs * entry.is_method

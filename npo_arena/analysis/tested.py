@@ -72,6 +72,10 @@ class Entry:
     def is_method(self) -> bool:
         return self.name in self.store.settings.get("methods", ())
 
+    def label_of(self, log: Log) -> str:
+        """One training's, such as npo#2."""
+        return self.label + log.name.removeprefix(self.name)
+
     @cached_property
     def tests(self) -> list[Tested]:
         return [Tested(log, self.store.test_size(log), sum(self.score_range) / 2) for log in self.logs]

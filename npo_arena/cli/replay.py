@@ -5,7 +5,7 @@ from pathlib import Path
 
 from npo_arena.core.errors import UsageError, unknown
 from npo_arena.core.records import Episode
-from npo_arena.core.text import printable_lines, shared_opening
+from npo_arena.core.text import printable_lines
 from npo_arena.store import database
 
 _SPLITS = ("test", "train", "validation")
@@ -45,14 +45,14 @@ def replay(folder: Path, board: int, game: str | None, name: str | None, split: 
 
 
 def _lines(episode: Episode) -> Iterator[str]:
-    rules = shared_opening([*(turn.observation for turn in episode.turns), episode.outcome.ending])
+    rules = episode.rules
     yield rules.strip()
     for number, turn in enumerate(episode.turns, 1):
-        who, choice = turn.stage or ("Its move" if turn.by_learner else "The opponent's move"), turn.choice
+        choice = turn.choice
         yield f"\n{turn.observation.removeprefix(rules)}"
         if choice.reasoning:
             yield f"Reasoning: {choice.reasoning}"
-        yield f"{number}. {who}: {choice.action}" + (
+        yield f"{number}. {turn.caption}: {choice.action}" + (
             "" if choice.probability is None else f" ({choice.probability:.1%})"
         )
     yield f"\n{episode.outcome.ending.removeprefix(rules)}\nScore {episode.score:g}\n"

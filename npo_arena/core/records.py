@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol, Self
 
 from npo_arena.core.errors import UsageError
+from npo_arena.core.text import shared_opening
 
 type Split = Literal["train", "validation", "test"]
 type Pairing = Literal["board", "rollout"]
@@ -106,6 +107,11 @@ class Turn:
     choice: Choice
     stage: str = ""
 
+    @property
+    def caption(self) -> str:
+        """In a replay."""
+        return self.stage or ("Its move" if self.by_learner else "The opponent's move")
+
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
@@ -124,6 +130,11 @@ class Episode:
     @property
     def score(self) -> float:
         return self.outcome.score
+
+    @property
+    def rules(self) -> str:
+        """The paragraphs that open every observation."""
+        return shared_opening([*(turn.observation for turn in self.turns), self.outcome.ending])
 
 
 @dataclass(frozen=True, slots=True)

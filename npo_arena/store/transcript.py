@@ -4,13 +4,12 @@ import json
 from typing import Any
 
 from npo_arena.core.records import Choice, Episode, Outcome, Sampled, Start, Turn
-from npo_arena.core.text import shared_opening
 
 _OPTIONAL = ("mode", "illegal_replies", "odds")
 
 
 def encode(episode: Episode, with_samples: bool) -> str:
-    opening = shared_opening([*(turn.observation for turn in episode.turns), episode.outcome.ending])
+    opening = episode.rules
     turns = []
     for turn in episode.turns:
         choice = turn.choice

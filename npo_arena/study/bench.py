@@ -11,7 +11,7 @@ from npo_arena.experiment.match import Match
 from npo_arena.study import setup
 from npo_arena.study.call import Call
 from npo_arena.study.progress import stage
-from npo_arena.study.settings import Settings, given
+from npo_arena.study.settings import Settings, given, listed
 from npo_arena.tasks.game import NEUTRAL_PROMPT
 
 
@@ -42,9 +42,9 @@ def compare(
     call = Call("bench", given({"games": games, "agent": agents, "opponent": opponent, **options}))
     settings = Settings.parse(given(options), "bench")
     found = setup.find_tasks(games, settings.data)
-    if not setup.listed(agents):
+    if not listed(agents):
         raise UsageError("Name at least one agent, such as random or hf:NAME.")
-    *players, rival = load_agents([*setup.listed(agents), opponent], settings.given_decoding)
+    *players, rival = load_agents([*listed(agents), opponent], settings.given_decoding)
     # The opponent does not follow `prompt`, so runs that compare prompts face the same opponent.
     rival_prompt = setup.own_prompt(rival, settings.opponent_prompt or NEUTRAL_PROMPT)
     tasks = setup.facing(found, [*players, rival], rival_prompt)

@@ -16,7 +16,7 @@ from npo_arena.decoding.reply import Decoding
 from npo_arena.experiment import boards
 from npo_arena.study import setup
 from npo_arena.study.plan import UNTRAINED, Plan, read_settings
-from npo_arena.study.settings import TrainSettings, given, with_preset
+from npo_arena.study.settings import TrainSettings, given, listed, with_preset
 from npo_arena.tasks.questions.rows import is_hub_name
 from npo_arena.tasks.questions.task import Source
 
@@ -40,7 +40,7 @@ def estimate(games: setup.Games | None = None, *, preset: str | Path | None = No
     think = Decoding.parse(given({"think": settings.think}), "train").think
     rival = os.fspath(settings.opponent) if isinstance(settings.opponent, str | Path) else ""
     opponent_reads = rival.lower().partition(":")[0] not in MODEL_FREE_NAMES
-    entries = setup.listed(settings.games)
+    entries = listed(settings.games)
     absent = [entry for entry in entries if _is_absent(entry, settings)]
     present = [entry for entry in entries if entry not in absent]
     plan = Plan.of(settings, trainers, setup.find_tasks(present, settings.data) if present or not absent else [])

@@ -48,6 +48,10 @@ class TrainSettings(TeacherLimits, Settings):
     gpus: float | None = Field(None, ge=0)  # For each job on Ray.
 
 
+def listed(values: Any) -> list[Any]:
+    return list(values) if isinstance(values, list | tuple) else [values]
+
+
 def given(values: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}
 

@@ -23,6 +23,7 @@ from npo_arena.experiment import boards
 from npo_arena.store import database
 from npo_arena.store.records import Store
 from npo_arena.study.call import Call
+from npo_arena.study.settings import listed
 from npo_arena.tasks.game import GameTask
 from npo_arena.tasks.questions.options import DataOptions
 from npo_arena.tasks.questions.task import QuestionTask, Source
@@ -31,10 +32,6 @@ type Games = str | Path | Game | Sequence[str | Path | Game]
 
 RUNS = Path("runs")
 _LIBRARIES = ("npo-arena", "textarena", "gepa", "numpy", "torch", "transformers", "peft")
-
-
-def listed(values: Any) -> list[Any]:
-    return list(values) if isinstance(values, list | tuple) else [values]
 
 
 def find_tasks(games: Games, data: Mapping[str, Any]) -> list[Task]:
@@ -98,8 +95,8 @@ def opened(
             if data not in (earlier := store.log("", "").events(kind)):
                 store.log("", "").note(kind, len(earlier), data)
         for task in tasks:
-            if isinstance(task, QuestionTask) and call.command == "train" and any(task.answers().values()):
-                store.log(task.name, "").note("answers", 0, task.answers())
+            if isinstance(task, QuestionTask) and call.command == "train" and any((answers := task.answers()).values()):
+                store.log(task.name, "").note("answers", 0, answers)
         yield store
 
 

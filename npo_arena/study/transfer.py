@@ -17,7 +17,7 @@ from npo_arena.envs.game import Game
 from npo_arena.store import database
 from npo_arena.study import setup
 from npo_arena.study.bench import compare
-from npo_arena.study.settings import Settings, given
+from npo_arena.study.settings import Settings, given, listed
 
 
 def transfer(
@@ -40,7 +40,7 @@ def transfer(
     options = {key: run[key] for key in ("prompt", "boards", "seed")} | given(options)
     options |= common_decoding([folder], Settings.parse(options, "transfer").given_decoding).model_dump()
     found = []
-    for name in setup.listed(students):
+    for name in listed(students):
         spec = ModelSpec.find(fspath(name))
         if spec is None or spec.prompt is not None:
             raise UsageError(f"A student must be an untrained model, such as hf:NAME, not {name!r}.")

@@ -128,7 +128,7 @@ def _families(entry: Entry, charts: "Charts | None") -> Iterator[dict[str, Any]]
     for log in entry.logs:
         if not (family := versions(log)) or any(event["adapter"] for event in log.events("trained")):
             continue
-        name = entry.label + log.name.removeprefix(entry.name)
+        name = entry.label_of(log)
         hits = [answers.found_in(version.prompts) for version in family] if answers else []
         counts = {kind: [len(each[kind]) for each in hits] for kind in leakage.KINDS}
         yield {

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from npo_arena.analysis.tested import Entry
 from npo_arena.core.records import Episode
-from npo_arena.core.text import shared_opening
 
 _MOST_STARTS = 20
 _MOST_BRANCHES = 12
@@ -34,10 +33,10 @@ def sample(entries: Sequence[Entry], most_bytes: int) -> dict[str, Any]:
 
 
 def _shown(episode: Episode, most_turns: int) -> dict[str, Any]:
-    rules = shared_opening([*(turn.observation for turn in episode.turns), episode.outcome.ending])
+    rules = episode.rules
     turns = [
         {
-            "who": turn.stage or ("Its move" if turn.by_learner else "The opponent's move"),
+            "who": turn.caption,
             "view": turn.observation.removeprefix(rules),
             **{key: getattr(turn.choice, key) for key in ("action", "reasoning", "probability", "odds")},
         }

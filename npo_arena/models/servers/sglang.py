@@ -3,16 +3,9 @@
 from collections.abc import Sequence
 
 from npo_arena.decoding.model import Fork, Generation, Ids
-from npo_arena.models.servers.tokens import TokenServer
+from npo_arena.models.servers.tokens import UNTRUNCATED, TokenServer
 
-_UNTRUNCATED = {
-    "top_k": -1,
-    "top_p": 1.0,
-    "min_p": 0.0,
-    "repetition_penalty": 1.0,
-    "presence_penalty": 0.0,
-    "frequency_penalty": 0.0,
-}
+_UNTRUNCATED = UNTRUNCATED | {"top_k": -1}
 
 
 class Sglang(TokenServer):

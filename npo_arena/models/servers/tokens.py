@@ -15,6 +15,8 @@ from npo_arena.decoding.chat import ChatFormat
 from npo_arena.decoding.model import Continuation, Fork, Generation, Ids, Query, Scores
 from npo_arena.models.servers.endpoint import Endpoint
 
+# Whatever is left out comes from the model's own generation settings. Each server turns top-k off in its own way.
+UNTRUNCATED = {"top_p": 1.0, "min_p": 0.0, "repetition_penalty": 1.0, "presence_penalty": 0.0, "frequency_penalty": 0.0}
 _PROBE_TEXT = "Rook to e4, then [17 b]"
 _UNSTATED_CONTEXT = 1 << 20  # The server refuses an overlong prompt by itself.
 

@@ -13,18 +13,10 @@ from typing import Any, Self
 from npo_arena.core.errors import ModelError, UsageError
 from npo_arena.decoding.model import Fork, Generation, Ids
 from npo_arena.models.servers.endpoint import Endpoint, Refused
-from npo_arena.models.servers.tokens import TokenServer
+from npo_arena.models.servers.tokens import UNTRUNCATED, TokenServer
 
 _MOST_IDS, _MOST_PROMPTS = 128, 1024  # In one request.
-# Whatever is left out comes from the model's own generation settings.
-_UNTRUNCATED = {
-    "top_k": 0,
-    "top_p": 1.0,
-    "min_p": 0.0,
-    "repetition_penalty": 1.0,
-    "presence_penalty": 0.0,
-    "frequency_penalty": 0.0,
-}
+_UNTRUNCATED = UNTRUNCATED | {"top_k": 0}
 
 
 class Vllm(TokenServer):
