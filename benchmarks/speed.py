@@ -66,7 +66,7 @@ def timed[Result](work: Callable[..., Result], *arguments: Any) -> tuple[float, 
 
 class Contest:
     def __init__(self, model: str, servers: dict[str, Sequence[str]], seed: int) -> None:
-        self.agent, self._seed = arena.load_agent(f"hf:{model}", think=0), seed
+        self.agent, self._seed = arena.load_agent(f"hf:{model}", think=0, precision="float32"), seed
         self._chat, network = self.agent.model.chat, self.agent.model.engine.model
         self._chat.end_ids = frozenset()  # So that each side reasons to the limit.
         self._limit = Limit(network)

@@ -31,7 +31,7 @@ def padded(model: torch.nn.Module, replies: Sequence[gradient.Reply]) -> None:
             for fork, draw, old in zip(query.forks, reply.trace.draws, reply.sampled_log_probs, strict=True):
                 logits = head[list(fork.children)] @ row[len(query.prefix) + len(fork.path) - 1]
                 ratio = (logits.log_softmax(0)[draw.taken] - old).exp()
-                loss -= torch.minimum(ratio * reply.weight, ratio.clamp(1 - _CLIP, 1 + _CLIP) * reply.weight)
+                loss -= torch.minimum(ratio * reply.advantage, ratio.clamp(1 - _CLIP, 1 + _CLIP) * reply.advantage)
         loss.backward()
 
 
@@ -40,7 +40,7 @@ def main() -> None:
     parser.add_argument("games", nargs="*", default=["Nim", "TicTacToe", "Minesweeper"])
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     options = parser.parse_args()
-    agent = arena.load_agent(f"hf:{options.model}", think=0)
+    agent = arena.load_agent(f"hf:{options.model}", think=0, precision="float32")
     agent = replace(agent, adapter=(adapter := Adapter.fresh(agent.model, 8, 16, None, 0)))
     print(f"{'Game':<14}{'Replies':>8}{'Tree, s':>9}{'Padded, s':>11}{'Ratio':>8}{'Gradients differ by':>21}")
     for task in (GameTask(arena.make(name)) for name in options.games):
@@ -49,13 +49,13 @@ def main() -> None:
             reply
             for batch in rollout.play(task, starts.items(), task.prompts_from(NEUTRAL_PROMPT), agent, RandomAgent())
             for number, episode in batch
-            for reply in gradient.replies(agent.decoder, rollout.learner_turns(task, episode), number - 3.5)
+            for reply in gradient.build_replies(agent.decoder, rollout.learner_turns(task, episode), number - 3.5)
         ]
         seconds, gradients = [], []
         for shares in (True, False):
             began = time.perf_counter()
             if shares:
-                gradient.accumulate(agent.decoder, replies, _CLIP, 1024)
+                gradient.PolicyLoss(agent.decoder, replies, _CLIP, 1024).compute_gradient()
             else:
                 padded(adapter.engine.model, replies)
             gradients.append(torch.cat([weight.grad.flatten() for weight in adapter.parameters]).cpu())

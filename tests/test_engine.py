@@ -114,7 +114,7 @@ def test_looking_ahead_in_the_trie_saves_passes_and_changes_no_choice(tiny_model
     agent, batch, found = arena.load_agent(tiny_model, think=0), decisions("Chess")[:12], []
     for spare in (0, 10_000):
         engine = agent.model.engine.sibling(agent.model.engine.model)
-        engine.spare_tokens, engine.score = spare, Mock(wraps=engine.score)
+        engine.lookahead_tokens, engine.score = Mock(return_value=spare), Mock(wraps=engine.score)
         choices = replace(agent.decoder, model=engine).act(batch)
         found.append(([each.action for each in choices], engine.score.call_count))
     assert found[0][0] == found[1][0]

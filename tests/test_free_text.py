@@ -31,8 +31,8 @@ def test_a_model_writes_its_own_move_beside_one_under_the_trie(kind, written, ac
 def test_the_tokens_trained_on_are_those_sampled(tiny_model, think):
     agent = arena.load_agent(tiny_model, think=think)
     (choice,) = agent.act([FREE])
-    (reply,) = gradient.replies(agent.decoder, [(FREE, choice)], 1.0)
-    (again,) = gradient.log_probs(agent.decoder, [reply.trace])
+    (reply,) = gradient.build_replies(agent.decoder, [(FREE, choice)], 1.0)
+    ((again, _),) = gradient.compute_log_probs(agent.decoder, [reply.trace])
     assert again.tolist() == pytest.approx(choice.sampled.log_probs, abs=1e-4)
     prefix, ids = reply.trace.action.prefix, choice.sampled.answer_ids
     rows = reference.log_softmax_rows(tiny.network(), prefix + ids)[len(prefix) - 1 :]

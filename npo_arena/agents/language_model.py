@@ -9,6 +9,7 @@ from npo_arena.core.errors import UsageError
 from npo_arena.core.protocols import Identity
 from npo_arena.core.records import Choice, Decision, Mode
 from npo_arena.decoding.reply import Decoding, TrieDecoder
+from npo_arena.decoding.template import THINK_TAGS
 
 if TYPE_CHECKING:  # They import torch, which takes seconds.
     from npo_arena.models.loading import LocalModel
@@ -36,7 +37,10 @@ class ModelAgent:
     @property
     def identity(self) -> Identity:
         adapter = self.adapter and self.adapter.fingerprint()
-        return {**self.model.identity, **self.decoding.model_dump(), "adapter": adapter, "prompt": self.prompt}
+        identity = {**self.model.identity, **self.decoding.model_dump(), "adapter": adapter, "prompt": self.prompt}
+        if self.decoding.think and (closing := self.model.chat.frame.closing) != THINK_TAGS.closing:
+            identity["reasoning_closes_with"] = closing
+        return identity
 
     @property
     def decoder(self) -> TrieDecoder[Any]:
@@ -51,7 +55,7 @@ class ModelAgent:
             raise UsageError(f"{self.name} takes no adapter. Use a student such as hf:NAME or vllm:NAME@URL.")
         if not self.is_local and self.decoding.temperature != 1:
             raise UsageError("An adapter on vLLM needs temperature 1, the only one whose probabilities it tells.")
-        model: Any = self.model if self.is_local else load_model(self.model.name)
+        model: Any = self.model if self.is_local else load_model(self.model.name, self.spec.precision)
         local: LocalModel = model
         return local
 

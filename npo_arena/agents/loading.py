@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from npo_arena.agents import policy
 from npo_arena.agents.language_model import ModelAgent
 from npo_arena.agents.policy import SavedPolicy
 from npo_arena.agents.python_file import FileAgent
 from npo_arena.agents.search import SearchAgent
-from npo_arena.agents.spec import FORMS, KINDS, ModelSpec
+from npo_arena.agents.spec import FORMS, KINDS, ModelSpec, PrecisionRule
 from npo_arena.agents.text import TextAgent, human
 from npo_arena.agents.uniform import RandomAgent
-from npo_arena.core.errors import UsageError, suggestion
+from npo_arena.core.errors import UsageError, suggestion, unknown
 from npo_arena.core.protocols import Agent, Teacher
-from npo_arena.core.records import Decision
+from npo_arena.core.records import AskedPrecision, Decision
 from npo_arena.decoding.reply import Decoding
 from npo_arena.models.teacher import TeacherLimits
 
@@ -28,21 +28,29 @@ type Name = str | PathLike[str]
 type Player = Name | ModelSpec | Agent | Callable[[str], str]
 
 MODEL_FREE_NAMES = ("random", "mcts", "human")
+_DEVICE_PRECISION = PrecisionRule()
 _PROBE = Decision("Be brief.", "Choose.", ("[kq 71]", "[zx 38]", "[zx 95]"), 0)
 
 
-def load_agent(name: Name, **decoding: Any) -> Any:
-    """An agent by its name, its file or its trained folder. The keywords are `think`, `mode` and `temperature`."""
-    (agent,) = load_agents([name], decoding)
+def load_agent(name: Name, *, precision: AskedPrecision | None = None, **decoding: Any) -> Any:
+    """An agent by its name, its file or its trained folder. Other keywords are `think`, `mode` and `temperature`."""
+    (agent,) = load_agents([name], decoding, PrecisionRule(precision))
     return agent
 
 
-def load_agents(players: Iterable[Player], given: Mapping[str, Any]) -> list[Agent]:
-    """Named agents share one decoding, apart from what an agent file sets and the caller does not."""
+def load_agents(
+    players: Iterable[Player], given: Mapping[str, Any], precision: PrecisionRule = _DEVICE_PRECISION
+) -> list[Agent]:
+    """Named agents share one decoding and precision, apart from what an agent file sets and the caller does not."""
+    if precision.given not in (None, *(known := get_args(AskedPrecision.__value__))):
+        raise unknown("precision", str(precision.given), known)
     players = [fspath(each) if isinstance(each, PathLike) else each for each in players]
     names = list(dict.fromkeys(each for each in players if isinstance(each, str | ModelSpec)))
-    common = common_decoding([name for name in names if isinstance(name, str)], given)
-    loaded = {name: _named(name, common, given) for name in names}
+    texts = [name for name in names if isinstance(name, str)]
+    common, trained_in = common_decoding(texts, given), {saved.precision for saved in _saved_policies(texts)} - {None}
+    if len(trained_in) == 1 and not (precision.given or precision.auto):
+        precision = PrecisionRule(auto=trained_in.pop())
+    loaded = {name: _named(name, common, given, precision) for name in names}
     return [loaded[each] if isinstance(each, str | ModelSpec) else as_agent(each) for each in players]
 
 
@@ -58,8 +66,7 @@ def as_agent(player: Any) -> Agent:
 
 def common_decoding(names: Iterable[Name], given: Mapping[str, Any]) -> Decoding:
     """One decoding for all: what is given, else what the trained agents among them were trained with."""
-    folders = filter(None, (_trained_folder(fspath(name)) for name in names))
-    trained = [decoding for folder in folders if (decoding := SavedPolicy.read(folder).decoding)]
+    trained = [saved.decoding for saved in _saved_policies(names) if saved.decoding]
     values = dict(given)
     for option in Decoding.model_fields.keys() - given.keys():
         found = {getattr(decoding, option) for decoding in trained}
@@ -70,7 +77,11 @@ def common_decoding(names: Iterable[Name], given: Mapping[str, Any]) -> Decoding
     return Decoding.parse(values, "agent")
 
 
-def load_teacher(name: Name | ModelSpec, given: TeacherLimits) -> Teacher:
+def _saved_policies(names: Iterable[Name]) -> list[SavedPolicy]:
+    return [SavedPolicy.read(folder) for name in names if (folder := _trained_folder(fspath(name)))]
+
+
+def load_teacher(name: Name | ModelSpec, given: TeacherLimits, precision: PrecisionRule = _DEVICE_PRECISION) -> Teacher:
     """What is given overrides the limits in an agent file."""
     spec = name if isinstance(name, ModelSpec) else ModelSpec.find(fspath(name))
     if spec is None:
@@ -84,16 +95,16 @@ def load_teacher(name: Name | ModelSpec, given: TeacherLimits) -> Teacher:
         return ChatTeacher(Endpoint(f"The teacher {model}", url, spec), model, limits)
     from npo_arena.models.token_teacher import TokenTeacher
 
-    found: Any = _token_model(spec)
+    found: Any = _token_model(precision.apply(spec))
     if kind == "hf":  # So that what it forgets is not the student's.
         found = replace(found, engine=found.engine.sibling(found.engine.model))
     return TokenTeacher(found, limits)
 
 
-def _named(name: str | ModelSpec, common: Decoding, given: Mapping[str, Any]) -> Agent:
+def _named(name: str | ModelSpec, common: Decoding, given: Mapping[str, Any], precision: PrecisionRule) -> Agent:
     spec = name if isinstance(name, ModelSpec) else ModelSpec.find(name)
     if spec is not None:
-        return _model_agent(spec, Decoding(**common.model_dump() | spec.decoding | dict(given)))
+        return _model_agent(precision.apply(spec), Decoding(**common.model_dump() | spec.decoding | dict(given)))
     kind, colon, simulations = (name := str(name)).lower().partition(":")
     if name.lower() == "random":
         return RandomAgent()
@@ -102,17 +113,19 @@ def _named(name: str | ModelSpec, common: Decoding, given: Mapping[str, Any]) ->
     if kind == "mcts":
         return SearchAgent.parse({"simulations": simulations} if colon else {}, "mcts")
     if folder := _trained_folder(name):
-        return _trained(name, folder, common)
+        return _trained(name, folder, common, precision)
     if name.lower().endswith(".py"):
         return FileAgent(Path(name).expanduser())
     raise _unknown("agent", name, MODEL_FREE_NAMES, f"random, mcts, human, FILE.py, a trained method's folder, {FORMS}")
 
 
-def _trained(name: str, folder: Path, decoding: Decoding) -> Agent:
+def _trained(name: str, folder: Path, decoding: Decoding, precision: PrecisionRule) -> Agent:
     saved = SavedPolicy.read(folder)
     if saved.spec is None:
         raise UsageError(f"{folder} cannot play by itself: it does not name a model.")
-    student = _model_agent(saved.spec.model_copy(update={"name": name, "prompt": saved.prompt}), decoding)
+    student = _model_agent(
+        precision.apply(saved.spec).model_copy(update={"name": name, "prompt": saved.prompt}), decoding
+    )
     return saved.policy(folder, student).agent(student)
 
 
@@ -133,7 +146,7 @@ def _token_model(spec: ModelSpec) -> "LocalModel | ServedModel":
     if kind == "hf":
         from npo_arena.models.loading import load_model
 
-        return load_model(model)
+        return load_model(model, spec.precision)
     from npo_arena.models.servers.served import connect
 
     return connect(kind, model, url, spec)

@@ -15,7 +15,7 @@ from npo_arena.core.files import replace_text
 from npo_arena.core.options import Options
 from npo_arena.core.prompts import joined
 from npo_arena.core.protocols import Agent
-from npo_arena.core.records import Prompts
+from npo_arena.core.records import Precision, Prompts
 from npo_arena.decoding.reply import Decoding
 
 if TYPE_CHECKING:
@@ -46,12 +46,13 @@ class SavedPolicy(Options):
     decoding: Decoding | None
     prompts: dict[str, str]
     has_adapter: bool
+    precision: Precision | None = None  # Of a local student.
     server: ModelSpec | None = Field(None, exclude_if=not_)  # For a student that was not local.
 
     @property
     def spec(self) -> ModelSpec | None:
         """Only ever a model's name, so that opening a folder runs no code."""
-        return self.server or (ModelSpec(model=f"hf:{self.model}") if self.model else None)
+        return self.server or (ModelSpec(model=f"hf:{self.model}", precision=self.precision) if self.model else None)
 
     @property
     def prompt(self) -> str:
@@ -89,6 +90,7 @@ def save(policy: Policy, student: Agent, folder: Path) -> None:
         decoding=getattr(student, "decoding", None) if spec else None,
         prompts=dict(policy.prompts),
         has_adapter=policy.adapter is not None,
+        precision=local.weights().precision if local and local.is_local else None,
         server=spec if spec and spec.parts[0] != "hf" else None,
     )
     replace_text(folder / FILE, json.dumps(saved.model_dump(mode="json"), indent=2, ensure_ascii=False) + "\n")

@@ -1,13 +1,13 @@
 """Which model, where, and how it answers: from a short name or from an agent file."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import Field
 
 from npo_arena.core.errors import UsageError
 from npo_arena.core.files import read_toml
-from npo_arena.core.records import Mode
+from npo_arena.core.records import AskedPrecision, Mode, Precision
 from npo_arena.decoding.reply import Decoding
 from npo_arena.models.servers.options import ServerOptions
 from npo_arena.models.teacher import TeacherLimits
@@ -23,6 +23,7 @@ class ModelSpec(TeacherLimits, ServerOptions):
     think: int | None = Field(default=None, ge=0)
     mode: Mode | None = None
     temperature: float | None = Field(default=None, gt=0)
+    precision: AskedPrecision | None = None  # Of the weights that are loaded in this process.
 
     @classmethod
     def find(cls, name: str) -> Self | None:
@@ -54,6 +55,17 @@ class ModelSpec(TeacherLimits, ServerOptions):
     @property
     def decoding(self) -> dict[str, Any]:
         return self.model_dump(include=set(Decoding.model_fields), exclude_none=True)
+
+
+class PrecisionRule(NamedTuple):
+    """Which precision a local model gets: the one that is given, else its own, else `auto`."""
+
+    given: AskedPrecision | None = None
+    auto: Precision | None = None  # None leaves it to the device.
+
+    def apply(self, spec: ModelSpec) -> ModelSpec:
+        asked = self.given or spec.precision or "auto"
+        return spec.model_copy(update={"precision": self.auto if asked == "auto" else asked})
 
 
 def _has_kind(name: str) -> bool:

@@ -36,7 +36,7 @@ def _on_log(log: Log, test: Tested) -> Iterator[str]:
     if equal := sum(group["equal_rewards"] for group in groups):
         yield f"{equal} of {len(groups)} groups had equal rewards, and so no gradient."
     if gaps := [group["mean_sampler_gap"] for group in groups if "mean_sampler_gap" in group]:
-        yield f"the server's log-probabilities were {sum(gaps) / len(gaps):.1e} from the trainer's, on average."
+        yield f"the sampler's log-probabilities were {sum(gaps) / len(gaps):.1e} from the trainer's, on average."
     for metric, who in ((ILLEGAL, "its"), (OPPONENT_ILLEGAL, "the opponent's")):
         if forfeits := test.counts[metric]:
             yield f"{forfeits} of {test.episodes} test episodes ended by {who} illegal move."

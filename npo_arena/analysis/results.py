@@ -39,6 +39,7 @@ class Result:
     mode: str = ""  # "structured" or "parsed" for an agent behind a chat API.
     metrics: dict[str, float] = field(default_factory=dict, hash=False)  # Means of the game's own measures.
     outcomes: tuple[tuple[int, int, int], ...] = ()  # Between two players: wins, draws and losses from each seat.
+    at_reasoning_limit: float | None = None  # The share of its replies in the test whose reasoning was cut off.
 
 
 @dataclass(frozen=True)
@@ -156,4 +157,5 @@ def _row(entry: Entry, comparison: Comparison | None) -> Result:
         mode=entry.chat_mode,
         metrics=entry.metrics,
         outcomes=tuple((count(seat, 1), count(seat, 0), count(seat, -1)) for seat in seats),
+        at_reasoning_limit=entry.share_at_limit,
     )

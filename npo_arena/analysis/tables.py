@@ -39,6 +39,7 @@ def scores(results: "Results") -> Table:
             "Answers": row.mode,
             "Spent": str(row.spent or ""),
             "Boards": str(row.boards),
+            "At reasoning limit": _share(row.at_reasoning_limit),
         }
         | {"Mean": f"{row.mean:.3f}"}
         | (gain(row) if row.p is not None else {"Gain": "", "95% interval": "", "Corrected p": ""})
@@ -110,6 +111,10 @@ def costs(results: "Results") -> Table:
         | {"Seconds": "" if cost.seconds is None else f"{cost.seconds:.0f}"}
         for cost in results.costs
     )
+
+
+def _share(value: float | None) -> str:
+    return "" if value is None else f"{value:.0%}"
 
 
 def _p(value: float) -> str:

@@ -21,6 +21,7 @@ class Tested:
         self.counts: Counter[str] = Counter()  # Of the episodes that have each metric.
         self.modes: set[str] = set()
         self.illegal_replies = 0
+        self.reasoning_ends: Counter[str | None] = Counter()
         for board, seat, score, stored in log.tests(size):
             turns = stored["turns"]
             self.scores[board] += score
@@ -33,6 +34,7 @@ class Tested:
                 if turn["by_learner"]:
                     self.modes.add(turn.get("mode") or "")
                     self.illegal_replies += turn.get("illegal_replies", 0)
+                    self.reasoning_ends[turn.get("reasoning_end")] += 1
         self.episodes = self.outcomes.total()
         for board in self.scores:
             self.scores[board] /= self.episodes / len(self.scores)
@@ -84,6 +86,12 @@ class Entry:
     def chat_mode(self) -> str:
         """Empty for an agent that is not behind a chat API."""
         return " and ".join(mode for mode in CHAT_MODES if any(mode in test.modes for test in self.tests))
+
+    @property
+    def share_at_limit(self) -> float | None:
+        """Of the test's replies with reasoning, those that reached its limit. None where no reply tells."""
+        at_limit, ended = (sum(test.reasoning_ends[end] for test in self.tests) for end in ("limit", "own"))
+        return at_limit / (at_limit + ended) if at_limit + ended else None
 
     @property
     def metrics(self) -> dict[str, float]:

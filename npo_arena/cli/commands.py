@@ -24,6 +24,9 @@ Boards = Annotated[int | None, Option(help="Test boards, each played from every 
 Think = Annotated[int | None, Option(help="The most reasoning tokens for a move; 0 skips reasoning. [default: 512]")]
 Mode = Annotated[str | None, Option(help="The trie's distribution: local or global. [default: local]")]
 Temperature = Annotated[float | None, Option(help="For reasoning and actions. [default: 1]")]
+Precision = Annotated[
+    str | None, Option(help="A local model's: auto, float32 or bfloat16. [default: auto, or a stored run's]")
+]
 Prompt = Annotated[str | None, Option(help="The system message. [default: a short neutral one]")]
 OpponentPrompt = Annotated[str | None, Option(help="The opponent's system message.")]
 Seed = Annotated[int | None, Option(help="Fixes the boards and all sampling. [default: 0]")]
@@ -53,11 +56,12 @@ def play(
     seat: Annotated[int, Option(help="The agent's player number.")] = 0,
     seed: Annotated[int, Option(help="The board.")] = 0,
     think: Think = None,
+    precision: Precision = None,
 ) -> None:
     """Play one game in the terminal, or watch one."""
     from npo_arena.cli.play import play
 
-    play(game, agent, opponent, seat, seed, think)
+    play(game, agent, opponent, seat, seed, think, precision)
 
 
 @app.command()
@@ -93,6 +97,7 @@ def bench(
     think: Think = None,
     mode: Mode = None,
     temperature: Temperature = None,
+    precision: Precision = None,
     seed: Seed = None,
     out: Out = None,
     settings: Set = None,
@@ -109,6 +114,7 @@ def bench(
         "think": think,
         "mode": mode,
         "temperature": temperature,
+        "precision": precision,
         "seed": seed,
     }
     options = assignments(settings or (), "games", "agents") | given(options | {"opponent": opponent, "out": out})
@@ -141,6 +147,7 @@ def train(
     think: Think = None,
     mode: Mode = None,
     temperature: Temperature = None,
+    precision: Precision = None,
     seed: Seed = None,
     out: Out = None,
     settings: Set = None,
@@ -175,6 +182,7 @@ def train(
         "think": think,
         "mode": mode,
         "temperature": temperature,
+        "precision": precision,
         "seed": seed,
     }
     options = assignments(settings or ()) | given(options)
@@ -192,6 +200,7 @@ def transfer(
     opponent: Annotated[str, Option(help="Faced by every student.")] = "random",
     boards: Annotated[int | None, Option(help="Test boards. [default: the run's]")] = None,
     think: Annotated[int | None, Option(help="The most reasoning tokens. [default: the run's]")] = None,
+    precision: Precision = None,
     settings: Set = None,
 ) -> None:
     """Try a trained prompt on other students, each against its own untrained score."""
@@ -199,7 +208,7 @@ def transfer(
     from npo_arena.study.transfer import transfer
 
     options = assignments(settings or (), "folder", "students") | given(
-        {"games": game, "opponent": opponent, "boards": boards, "think": think}
+        {"games": game, "opponent": opponent, "boards": boards, "think": think, "precision": precision}
     )
     for results in transfer(folder, agent, **options):
         show(results, as_json=False)

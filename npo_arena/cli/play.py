@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from npo_arena import rollout
 from npo_arena.agents.loading import load_agents
 from npo_arena.agents.search import refuse_unsuited
+from npo_arena.agents.spec import PrecisionRule
 from npo_arena.core.protocols import Agent, Identity
 from npo_arena.core.records import Choice, Decision, Start
 from npo_arena.core.text import printable, printable_lines
@@ -41,9 +43,9 @@ class _Shown:
         return [choice]
 
 
-def play(name: str, agent: str, opponent: str, seat: int, seed: int, think: int | None) -> None:
+def play(name: str, agent: str, opponent: str, seat: int, seed: int, think: int | None, precision: Any) -> None:
     game = registry.make(name)
-    players = load_agents([agent, opponent], given({"think": think}))[: game.players]
+    players = load_agents([agent, opponent], given({"think": think}), PrecisionRule(precision))[: game.players]
     refuse_unsuited([game], players)
     watching = all(player.name != "human" for player in players)
     shown = [_Shown(player, watching, watching or game.information != "hidden") for player in players]

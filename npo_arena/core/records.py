@@ -11,6 +11,9 @@ from npo_arena.core.text import shared_opening
 type Split = Literal["train", "validation", "test"]
 type Pairing = Literal["board", "rollout"]
 type Mode = Literal["local", "global"]
+type Precision = Literal["float32", "bfloat16"]
+type AskedPrecision = Literal["auto", "float32", "bfloat16"]
+type ReasoningEnd = Literal["own", "limit"]
 type Prompts = Mapping[str, str]
 
 ILLEGAL, OPPONENT_ILLEGAL = "illegal", "opponent_illegal"  # Metrics of an episode that an illegal move ended.
@@ -88,6 +91,7 @@ class Choice:
     mode: str | None = None  # How a model's answer was drawn: a `Mode`, one of `CHAT_MODES`, or "free".
     illegal_replies: int = 0  # Those that a chat model gave before this one, and this one if it is illegal.
     odds: tuple[tuple[str, float], ...] = ()  # The likeliest actions, or beginnings of actions, with their chances.
+    reasoning_end: ReasoningEnd | None = None  # Whether the model ended its reasoning, or reached the limit.
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,22 +1,17 @@
-"""Text to token ids: the chat template, the think tags and the spelling of actions."""
+"""Text to token ids: the chat template, the frame of the reasoning and the spelling of actions."""
 
 import os
 import re
 from collections.abc import Iterable, Sequence
-from datetime import date
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from jinja2 import TemplateError
-
-from npo_arena.core.errors import UsageError
 from npo_arena.decoding.model import Ids
+from npo_arena.decoding.template import THINK_TAGS, ChatTemplate
 from npo_arena.decoding.trie import ActionTrie
 
-OPEN, CLOSE = "<think>", "</think>"
-SEPARATOR = "\n\n"  # Between the closing tag and the action. It shapes the trie, so it is fixed.
 _BREAK = "\ue000\U000f0000"  # Private-use characters.
-_FIXED_DAY = date(2025, 1, 1)  # Some templates print today's date, which would change results overnight.
+_TAG = re.compile(r"<.+>|\[.+\]")
 
 
 class _Opening(NamedTuple):
@@ -26,16 +21,19 @@ class _Opening(NamedTuple):
 
 
 class ChatFormat:
+    """A tokenizer with its chat template."""
+
     def __init__(self, tokenizer: Any, end_ids: Iterable[int] = ()) -> None:
-        if not tokenizer.chat_template:
-            raise UsageError(f"{tokenizer.name_or_path} has no chat template. Use an instruction-tuned model.")
-        self._tokenizer = tokenizer
-        self._special = {number: token for number, token in tokenizer.added_tokens_decoder.items() if token.special}
-        markers = [token.content for token in self._special.values() if token.content not in (OPEN, CLOSE)]
-        self._special_text = re.compile("|".join(map(re.escape, markers)) or "(?!)")
+        self._tokenizer, self._template = tokenizer, ChatTemplate(tokenizer)
+        self.frame, self.has_thinking_mode = self._template.frame, self._template.has_thinking_mode
+        added = tokenizer.added_tokens_decoder
+        self._special = {number: token for number, token in added.items() if token.special}
+        # DeepSeek's role tokens are not marked as special. Think tags stay tokens, as in the prompts of training.
+        in_template = {token.content for token in added.values() if token.content in self._template.source}
+        controls = {token.content for token in self._special.values()} | set(filter(_TAG.fullmatch, in_template))
+        controls -= {THINK_TAGS.opening.strip(), THINK_TAGS.marker}
+        self._special_text = re.compile("|".join(map(re.escape, sorted(controls))) or "(?!)")
         self.end_ids = frozenset({*end_ids, tokenizer.eos_token_id} - {None})
-        self.has_thinking_mode = CLOSE in tokenizer.get_vocab()
-        self._has_system_role = self._keeps_system_message()
         self.spell = lru_cache(maxsize=100_000)(self._spell)
         self.trie = lru_cache(maxsize=256)(self._trie)
         self._opening = lru_cache(maxsize=64)(self._find_opening)
@@ -45,19 +43,12 @@ class ChatFormat:
         return len(self._tokenizer)
 
     def prompt(self, system: str | None, user: str, *, thinking: bool) -> Ids:
-        """Everything before the first sampled token: inside an open think block, or ready for the answer."""
-        if system is not None and not self._has_system_role:
-            system, user = None, f"{system}\n\n{user}"
-        text = self._render(system and self._broken(system), self._broken(user), thinking)
+        """Everything before the first sampled token: inside the opened reasoning, or ready for the answer."""
+        text, addition = self._template.render(system and self._broken(system), self._broken(user), thinking)
         first, *others = text.split(_BREAK)
         ids = self._encode_after_opening(first, self._opening(system, thinking))
         ids += tuple(token for other in others for token in self._spell(other))
-        opened = text.rstrip().endswith(OPEN)
-        if thinking and not opened:
-            return ids + self.spell(f"{OPEN}\n")
-        if opened and not thinking:
-            return ids + self.before_action(f"\n{CLOSE}{SEPARATOR}")
-        return ids
+        return ids + (self.spell(addition) if thinking else self.before_action(addition))
 
     def before_action(self, text: str) -> Ids:
         """Text as it is tokenised when a bracket follows; some tokenizers split "\\n\\n" only then."""
@@ -87,7 +78,7 @@ class ChatFormat:
 
     def _find_opening(self, system: str | None, thinking: bool) -> _Opening | None:
         """No token crosses a special one, so all up to the last before the user's text is encoded only once."""
-        text = os.path.commonprefix([self._render(system, user, thinking) for user in "ab"])
+        text = os.path.commonprefix([self._template.render(system, user, thinking)[0] for user in "ab"])
         special = [(text.rfind(token.content), len(token.content), number) for number, token in self._special.items()]
         place, length, number = max(special, default=(-1, 0, 0))
         ids = self._encode(text[: place + length]) if place >= 0 else ()
@@ -99,20 +90,3 @@ class ChatFormat:
             if rest[0] == opening.ids[-1]:
                 return opening.ids + rest[1:]
         return self._encode(text)
-
-    def _render(self, system: str | None, user: str, thinking: bool) -> str:
-        messages = [] if system is None else [{"role": "system", "content": system}]
-        text = self._tokenizer.apply_chat_template(
-            [*messages, {"role": "user", "content": user}],
-            tokenize=False,
-            add_generation_prompt=True,
-            enable_thinking=thinking,
-            strftime_now=_FIXED_DAY.strftime,
-        )
-        return str(text)
-
-    def _keeps_system_message(self) -> bool:
-        try:
-            return "probe-text" in self._render("probe-text", "Hello", thinking=False)
-        except TemplateError:
-            return False

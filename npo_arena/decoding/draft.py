@@ -49,6 +49,7 @@ class Draft:
             constrained=not free,
             mode=mode,
             odds=odds,
+            reasoning_end=self.thought.end,
         )
 
 

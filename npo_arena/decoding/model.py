@@ -28,6 +28,23 @@ class Query:
     def longest(self) -> int:
         return len(self.prefix) + max((len(fork.path) for fork in self.forks), default=0)
 
+    @property
+    def edges(self) -> int:
+        """The number of scores that it asks for."""
+        return sum(len(fork.children) for fork in self.forks)
+
+
+class Span(NamedTuple):
+    """Tokens that were sampled one after another, each from the whole vocabulary."""
+
+    prefix: Ids
+    tokens: Ids
+
+    @property
+    def inputs(self) -> Ids:
+        """What the model reads to predict them."""
+        return self.prefix + self.tokens[:-1]
+
 
 @dataclass(frozen=True, slots=True)
 class Generation:
@@ -50,9 +67,8 @@ class TokenModel(Protocol):
     def context(self) -> int:
         """The longest sequence that the model takes."""
 
-    @property
-    def spare_tokens(self) -> int:
-        """So many more tokens in one call cost less than another call."""
+    def lookahead_tokens(self, length: int) -> int:
+        """With sequences of up to this length, so many more tokens in one call cost less than another call."""
 
     def score(self, queries: Sequence[Query], temperature: float) -> list[Scores]:
         """For each query, its forks' children's scores at this temperature, one fork after another."""

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +13,10 @@ from npo_arena.core.options import Options
 from npo_arena.core.records import Choice, Decision, Mode, Sampled
 from npo_arena.core.seeds import derive_seed
 from npo_arena.decoding import reasoning
-from npo_arena.decoding.chat import CLOSE, SEPARATOR, ChatFormat
+from npo_arena.decoding.chat import ChatFormat
 from npo_arena.decoding.draft import Draft, TrieDraft
 from npo_arena.decoding.free_text import FreeText
-from npo_arena.decoding.model import Fork, Generation, GrammarModel, Ids, Query, Scores, TokenModel, Walk
+from npo_arena.decoding.model import Fork, GrammarModel, Query, Scores, Span, TokenModel, Walk
 from npo_arena.decoding.trie import Paths, by_fork, log_softmax
 
 
@@ -37,9 +36,9 @@ class Draw(NamedTuple):
 class Trace(NamedTuple):
     """How to compute a reply's `Sampled.log_probs` again, for a gradient."""
 
-    reasoning: Query
-    action: Query
-    draws: list[Draw] | None  # None for free text, where each of the action's tokens is a draw.
+    spans: list[Span]  # The reasoning, if any, and a free-text answer.
+    action: Query  # It has no forks in free text.
+    draws: list[Draw]
 
 
 @dataclass(frozen=True)
@@ -87,9 +86,10 @@ class TrieDecoder[Model: TokenModel]:
         reply, mode = self._begin(decision), self.decoding.mode
         if sampled.reasoning_ids:
             reply.thought = reasoning.close(self.chat, sampled.reasoning_ids)
-        thought = _each_token(reply.prompt, sampled.reasoning_ids)
+        spans = [Span(reply.prompt, sampled.reasoning_ids)] if sampled.reasoning_ids else []
         if not isinstance(reply, TrieDraft):
-            return Trace(thought, _each_token(reply.text.opened(reply.before_action), sampled.answer_ids), None)
+            answer = Span(reply.text.opened(reply.before_action), sampled.answer_ids)
+            return Trace([*spans, answer], Query(answer.inputs, (), normalised=False), [])
         if mode == "global":
             forks = reply.trie.forks(mode)
             draws = [Draw(reply.trie.paths(forks), list(reply.trie.spellings).index(action))] if forks else []
@@ -99,7 +99,7 @@ class TrieDecoder[Model: TokenModel]:
                 taken = children.index(reply.trie.spellings[action][len(path)])
                 draws.append(Draw(np.arange(first, first + len(children))[:, None], taken))
                 first += len(children)
-        return Trace(thought, reply.query(forks, mode), draws)
+        return Trace(spans, reply.query(forks, mode), draws)
 
     def check(self, decision: Decision) -> None:
         """Refuse one that does not fit the model's context."""
@@ -111,7 +111,7 @@ class TrieDecoder[Model: TokenModel]:
         prompt = self.chat.prompt(decision.prompt, decision.observation, thinking=think > 0)
         text = FreeText(self.chat, decision.answer_tokens)
         room = trie.depth if trie else text.most_tokens + 1
-        room += think + len(self.chat.before_action(f"\n{CLOSE}{SEPARATOR}")) if think else 0
+        room += think + len(self.chat.before_action(self.chat.frame.closing)) if think else 0
         if len(prompt) + room > self.model.context:
             raise UsageError(
                 f"The prompt and observation take {len(prompt)} tokens and the reply up to {room}, "
@@ -123,11 +123,8 @@ class TrieDecoder[Model: TokenModel]:
         replies = [self._begin(decision) for decision in decisions]
         choosing = (reply for reply in replies if not isinstance(reply, TrieDraft) or len(reply.trie.leaves) > 1)
         thinkers = list(choosing) if self.decoding.think else []
-        stops = partial(reasoning.has_ended, self.chat)
         generations = [
-            Generation(
-                reply.prompt, self.decoding.think, derive_seed("think", reply.seed), stops, self.chat.end_ids, CLOSE
-            )
+            reasoning.request(self.chat, reply.prompt, self.decoding.think, derive_seed("think", reply.seed))
             for reply in thinkers
         ]
         for reply, sampled in zip(thinkers, self.model.generate(generations, self.decoding.temperature), strict=True):
@@ -173,7 +170,8 @@ class TrieDecoder[Model: TokenModel]:
     def _ahead(self, replies: list[TrieDraft]) -> list[list[Fork]]:
         """Each reply's next fork, and whole levels of forks below it while they cost less than another call."""
         levels = [[reply.trie.skip_forced(reply.path)] for reply in replies]
-        asked, spare = levels, self.model.spare_tokens
+        longest = max(len(reply.prompt) + len(reply.thought.ids) + reply.trie.depth for reply in replies)
+        asked, spare = levels, self.model.lookahead_tokens(longest)
         while any(levels := [reply.trie.forks_after(level) for reply, level in zip(replies, levels, strict=True)]):
             asked_further = [forks + level for forks, level in zip(asked, levels, strict=True)]
             if sum(map(_tokens_between, asked_further)) > spare:
@@ -190,7 +188,3 @@ class TrieDecoder[Model: TokenModel]:
 def _tokens_between(forks: Sequence[Fork]) -> int:
     """From the first fork to the others."""
     return len({path[:end] for path, _ in forks for end in range(len(forks[0].path) + 1, len(path) + 1)})
-
-
-def _each_token(prefix: Ids, ids: Ids) -> Query:
-    return Query(prefix, [Fork(ids[:place], (token,)) for place, token in enumerate(ids)], normalised=True)

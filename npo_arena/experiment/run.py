@@ -12,6 +12,7 @@ from npo_arena.core.protocols import Agent, Teacher
 from npo_arena.core.records import Choice, Decision, Episode, Pairing, Start, TeacherReply
 from npo_arena.core.seeds import derive_seed
 from npo_arena.experiment.boards import TrainingBoards
+from npo_arena.experiment.briefing import write_briefing
 from npo_arena.experiment.curve import Curve
 from npo_arena.experiment.match import Advance, Match
 
@@ -30,6 +31,7 @@ class Terms:
 class Run:
     def __init__(self, match: Match, terms: Terms, advance: Advance, curve: Curve) -> None:
         self.student, self.seats = terms.student, match.task.seats
+        self.score_range = match.task.score_range
         self.has_questions = match.task.pool("train") is not None  # Rather than a game's boards.
         self.seed = derive_seed("trainer", match.task.name, match.log.name, match.seed)
         self.on_test_boards = 0  # Episodes so far whose start is also a test board's.
@@ -74,13 +76,17 @@ class Run:
     def learner_turns(self, episode: Episode) -> list[tuple[Decision, Choice]]:
         return rollout.learner_turns(self._match.task, episode)
 
+    def write_briefing(self, episodes: Sequence[Episode]) -> str:
+        """For the teacher: the student, how it answered in these episodes, the opponent and the range of scores."""
+        return write_briefing(self._match.task, self.student, self._match.opponent, episodes)
+
     def teacher_fits(self, request: str) -> bool:
         return self._teacher.fits(request)
 
     def ask(self, request: str) -> TeacherReply:
         """The teacher's reply; on a resumed run, the one that was stored."""
         number = self._events["teacher"]
-        if (stored := self._match.log.event("teacher", number)) is None:
+        if (stored := self.recall("teacher")) is None:
             reply = self._teacher.reply(request, derive_seed("teacher", self.seed, number))
         elif stored["request"] == request:
             reply = TeacherReply(**stored["reply"])
@@ -88,6 +94,10 @@ class Run:
             raise StoreError(f"Stored teacher request {number} differs, so this run cannot be continued.")
         self.note("teacher", request=request, reply=asdict(reply))
         return reply
+
+    def recall(self, kind: str) -> dict[str, Any] | None:
+        """The next event of this kind, if it was stored before the run was continued."""
+        return self._match.log.event(kind, self._events[kind])
 
     def note(self, kind: str, **data: Any) -> None:
         """Record an event, with the budget spent so far."""

@@ -8,25 +8,34 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from npo_arena.core.records import Precision
 from npo_arena.models.lanes import Lanes
 from npo_arena.models.packed import PackedModel
 from npo_arena.models.packing import plan
 from npo_arena.models.tree import TokenTree
 
-_HOST_BYTES = 2 << 30
+_HOST_BYTES = {"float32": 2 << 30, "bfloat16": 1 << 30}  # About as many tokens in each.
 _SHARE_OF_FREE_GPU = 0.3
 _LEAST_PASS = 16
+_MOST_PATIENCE = 64
 
 
-def default_bytes(device: torch.device) -> int:
-    return int(torch.cuda.mem_get_info(device)[0] * _SHARE_OF_FREE_GPU) if device.type == "cuda" else _HOST_BYTES
+def default_bytes(device: torch.device, precision: Precision) -> int:
+    if device.type == "cuda":
+        return int(torch.cuda.mem_get_info(device)[0] * _SHARE_OF_FREE_GPU)
+    return _HOST_BYTES[precision]
 
 
 class TreeCache:
+    """The KV cache of all engines on one set of weights."""
+
     def __init__(self, capacity: int, device: torch.device) -> None:
         self.tree = TokenTree(capacity)
         self.lock = threading.RLock()
         self.pass_tokens = 768 if device.type == "cpu" else 4096
+        self.has_reported_fallback = False
+        self._full_size = capacity, self.pass_tokens
+        self._patience, self._calls_until_regrowth = 1, 0
         self._tables: dict[int, Tensor] = {}
         self._hidden: dict[int, Tensor] = {}
 
@@ -51,14 +60,30 @@ class TreeCache:
     def clear(self) -> None:
         self.tree = TokenTree(self.tree.capacity)
 
+    def release(self) -> None:
+        """Give the memory back. It is taken again when it is needed."""
+        with self.lock:
+            self._resize(self.tree.capacity, self.pass_tokens)
+
     def shrink(self) -> bool:
         """After memory has run out: halve the pass and the cache, and so the batch. False once that cannot help."""
-        self._tables, self._hidden = {}, {}
         if self.pass_tokens <= _LEAST_PASS:
+            self._resize(*self._full_size)
             return False
-        self.pass_tokens //= 2
-        self.tree = TokenTree(self.tree.capacity // 2)
+        self._resize(self.tree.capacity // 2, self.pass_tokens // 2)
+        self._calls_until_regrowth = self._patience
         return True
+
+    def regrow(self) -> None:
+        """After a call has succeeded: return to the full size. Each shortage doubles the wait, in case it lasts."""
+        self._calls_until_regrowth -= 1
+        if self._calls_until_regrowth == 0:
+            self._resize(*self._full_size)
+            self._patience = min(2 * self._patience, _MOST_PATIENCE)
+
+    def _resize(self, capacity: int, pass_tokens: int) -> None:
+        self.tree, self.pass_tokens = TokenTree(capacity), pass_tokens
+        self._tables, self._hidden = {}, {}
 
     def _store(self, tables: dict[int, Tensor], nodes: Tensor, number: int, rows: Tensor) -> Tensor:
         if number not in tables:

@@ -1,8 +1,10 @@
 """A causal model as a `TokenModel`: through the token tree where that is exact, else on the plain path."""
 
+import logging
 import os
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from itertools import accumulate
 from typing import Any, Self
 
@@ -12,23 +14,26 @@ from torch import Tensor
 from transformers import GenerationConfig
 
 from npo_arena.core.errors import ModelError, first_line
-from npo_arena.decoding.model import Continuation, Generation, Ids, Query, Scores
-from npo_arena.models import support
+from npo_arena.core.text import printable
+from npo_arena.decoding.model import Continuation, Generation, Query, Scores, Span
+from npo_arena.models import precision, recompute, support
 from npo_arena.models.cache import TreeCache, default_bytes
-from npo_arena.models.packed import PackedModel
+from npo_arena.models.log_probs import TokenScores
+from npo_arena.models.packed import Forks, PackedModel
 from npo_arena.models.plain import PlainModel
 from npo_arena.models.sampling import Sampler, require_finite, sample
-from npo_arena.models.tree import TokenTree, new_root
+from npo_arena.models.tree import new_root
 
 _STRETCH = 128  # The most steps between two chances for a waiting row to join.
 _OUT_OF_MEMORY = ("can't allocate memory", "not enough memory", "out of memory")
 
 
 class Engine:
+    """One set of weights, perhaps with an adapter, that scores and samples tokens in this process."""
+
     def __init__(self, model: Any, vocabulary: int, cache: TreeCache) -> None:
         self.model = model
         self.context = support.context_length(model)
-        self.spare_tokens = 32 if model.device.type == "cpu" else 256  # About the cost of reading the weights once.
         self._exact_length = support.exact_length(model)
         self._vocabulary, self._cache = vocabulary, cache
         self._plain, self._packed = PlainModel(model, vocabulary), PackedModel(model, vocabulary)
@@ -37,14 +42,21 @@ class Engine:
     @classmethod
     def around(cls, model: Any, vocabulary: int, cache_bytes: int | None = None) -> Self:
         model.generation_config = GenerationConfig()  # A model's own stops or penalties must not reach sampling.
+        precision.keep_sensitive_parts_in_float32(model)
+        recompute.limit_saved_activations(model)
         per_token = support.bytes_per_token(model, vocabulary)
-        capacity = (cache_bytes or default_bytes(model.device)) // per_token if per_token else 0
-        return cls(model, vocabulary, TreeCache(capacity, model.device))
+        cache_bytes = cache_bytes or default_bytes(model.device, precision.precision_of(model))
+        return cls(model, vocabulary, TreeCache(cache_bytes // per_token if per_token else 0, model.device))
 
     @property
     def tree_limit(self) -> int:
         """The longest sequence that the tree serves."""
         return min(self._exact_length, self._cache.tree.capacity)
+
+    def lookahead_tokens(self, length: int) -> int:
+        if length > self.tree_limit:  # On the plain path each branch is a whole pass.
+            return 0
+        return 32 if self.model.device.type == "cpu" else 256  # About the cost of reading the weights once.
 
     def sibling(self, model: Any) -> "Engine":
         """An engine for the same network, perhaps with an adapter. It shares the cache's memory, not its contents."""
@@ -55,50 +67,60 @@ class Engine:
         with self._cache.lock:
             self._cache.tree.forget(self._root)
 
+    def release_cache(self) -> None:
+        """Free the KV cache of every engine on these weights, to make room for a backward pass."""
+        self._cache.release()
+
     def score(self, queries: Sequence[Query], temperature: float) -> list[Scores]:
-        return self._run(lambda: self._score(queries, temperature))
+        def score_in_tree() -> tuple[list[int], list[Tensor]]:
+            fit = [place for place, query in enumerate(queries) if query.forks and query.longest <= self.tree_limit]
+            return fit, self._cached_scores([queries[place] for place in fit], temperature) if fit else []
 
-    def _score(self, queries: Sequence[Query], temperature: float) -> list[Scores]:
         scores: list[Scores] = [np.empty(0)] * len(queries)
-        in_tree, plain = self._by_path(queries)
-        flat = self._cached_scores([queries[place] for place in in_tree], temperature) if in_tree else []
-        flat += [self._plain.score(queries[place], temperature) for place in plain]
-        if flat:
+        if not any(query.forks for query in queries):
+            return scores
+        with self._inference():
+            in_tree, flat = self._run_in_tree(score_in_tree)
+            plain = sorted({place for place, query in enumerate(queries) if query.forks}.difference(in_tree))
+            flat += [self._run_plain(partial(self._plain.score, queries[place], temperature)) for place in plain]
             edges = require_finite(torch.cat(flat)).cpu().double().numpy()
-            ends = list(accumulate(_edges(queries[place]) for place in in_tree + plain))
-            for place, part in zip(in_tree + plain, np.split(edges, ends[:-1]), strict=True):
-                scores[place] = part
+        ends = list(accumulate(queries[place].edges for place in in_tree + plain))
+        for place, part in zip(in_tree + plain, np.split(edges, ends[:-1]), strict=True):
+            scores[place] = part
         return scores
 
-    def differentiable(self, queries: Sequence[Query], temperature: float) -> list[Tensor]:
-        """What `score` gives, with gradients. All distinct tokens go through one pass."""
-        scores = [torch.empty(0, device=self.model.device)] * len(queries)
-        in_tree, plain = self._by_path(queries)
-        for place in plain:
-            scores[place] = self._plain.score(queries[place], temperature)
-        if in_tree:
-            tree, forks = TokenTree(sys.maxsize), _Forks()
-            for query in (queries[place] for place in in_tree):
-                start = tree.extend(self._root, query.prefix)
-                for path, children in query.forks:
-                    forks.add(tree.extend(start, path), children, query.normalised)
-            hidden = self._packed.uncached(tree, forks.nodes)
-            flat = self._packed.scores(hidden, forks.children, forks.normalised, temperature)
-            for place, part in zip(in_tree, flat.split([_edges(queries[place]) for place in in_tree]), strict=True):
-                scores[place] = part
-        return scores
+    def differentiable(
+        self, spans: Sequence[Span], queries: Sequence[Query], temperature: float
+    ) -> tuple[list[TokenScores], list[Tensor]]:
+        """The log-probabilities of the spans' tokens, and what `score` gives for the queries, with gradients.
+
+        All distinct tokens go through one pass.
+        """
+        lengths = [len(span.inputs) for span in spans] + [query.longest for query in queries]
+        if not self._cache.tree.capacity or max(lengths) > self._exact_length:
+            self._report_fallback()
+            no_scores = torch.empty(0, device=self.model.device)
+            edges = [self._plain.score(query, temperature) if query.forks else no_scores for query in queries]
+            return [self._plain.score_span(span, temperature) for span in spans], edges
+        return self._packed.differentiable(spans, queries, temperature)
 
     def generate(self, generations: Sequence[Generation], temperature: float) -> list[Continuation]:
-        return self._run(lambda: self._generate(generations, temperature))
+        def generate_in_tree() -> list[Sampler]:
+            samplers = [Sampler(generation) for generation in generations]
+            fit = [each for each in samplers if len(each.generation.prefix) + each.generation.limit <= self.tree_limit]
+            while waiting := [sampler for sampler in fit if not sampler.done]:
+                self._generate_stretch(waiting, temperature)
+            return samplers
 
-    def _generate(self, generations: Sequence[Generation], temperature: float) -> list[Continuation]:
-        samplers = [Sampler(generation) for generation in generations]
-        for sampler in samplers:
-            if len(sampler.generation.prefix) + sampler.generation.limit > self.tree_limit:
-                self._plain.generate(sampler, temperature)
-        while waiting := [sampler for sampler in samplers if not sampler.done]:
-            self._generate_stretch(waiting, temperature)
-        return [sampler.result() for sampler in samplers]
+        if not generations:
+            return []
+        with self._inference():
+            return [
+                sampler.result()
+                if sampler.done
+                else self._run_plain(partial(self._plain.generate, sampler.generation, temperature))
+                for sampler in self._run_in_tree(generate_in_tree)
+            ]
 
     def _generate_stretch(self, waiting: list[Sampler], temperature: float) -> None:
         """Advance the first rows that fit in the cache. Finished rows leave at once; others join the next stretch."""
@@ -128,7 +150,7 @@ class Engine:
             hidden = cache.step(self._packed, lanes, tips, tokens)
 
     def _cached_scores(self, queries: Sequence[Query], temperature: float) -> list[Tensor]:
-        tree, forks, parts = self._cache.tree, _Forks(), []
+        tree, forks, parts = self._cache.tree, Forks(), []
 
         def flush() -> None:
             hidden = self._cache.hidden(self._packed, forks.nodes)
@@ -141,49 +163,54 @@ class Engine:
                 if len(path) + (len(query.prefix) if start is None else 0) > tree.room:
                     flush()
                     tree.next_round()
-                    forks, start = _Forks(), None
+                    forks, start = Forks(), None
                 if start is None:
                     start = tree.extend(self._root, query.prefix)
                 forks.add(tree.extend(start, path), children, query.normalised)
         flush()
         return parts
 
-    def _by_path(self, queries: Sequence[Query]) -> tuple[list[int], list[int]]:
-        """The places of the queries for the tree, and of those for the plain path."""
-        fits = {place: query.longest <= self.tree_limit for place, query in enumerate(queries) if query.forks}
-        return [place for place in fits if fits[place]], [place for place in fits if not fits[place]]
-
-    def _run[Result](self, work: Callable[[], Result]) -> Result:
+    @contextmanager
+    def _inference(self) -> Iterator[None]:
         with self._cache.lock, torch.inference_mode():
-            while True:
-                try:
-                    return work()
-                except BaseException as error:
-                    self._cache.clear()  # The tree may list nodes that were never computed.
-                    if is_out_of_memory(error) and self._cache.shrink():
-                        continue
-                    if isinstance(error, RuntimeError):
-                        raise ModelError(f"The model failed: {first_line(error)}") from error
+            try:
+                yield
+            except (RuntimeError, MemoryError) as error:
+                raise ModelError(f"The model failed: {first_line(error)}") from error
+            self._cache.regrow()
+
+    def _run_in_tree[Result](self, work: Callable[[], Result]) -> Result:
+        while True:
+            try:
+                return work()
+            except BaseException as error:
+                self._cache.clear()  # The tree may list nodes that were never computed.
+                if not (is_out_of_memory(error) and self._cache.shrink()):
                     raise
+
+    def _run_plain[Result](self, work: Callable[[], Result]) -> Result:
+        """One sequence cannot be made smaller, so when memory runs out it is tried once more without the cache."""
+        self._report_fallback()
+        try:
+            return work()
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+        self._cache.release()
+        return work()
+
+    def _report_fallback(self) -> None:
+        if not self._cache.has_reported_fallback:
+            self._cache.has_reported_fallback = True
+            what = f"sequences of over {self.tree_limit:,} tokens" if self.tree_limit else "this architecture"
+            logging.getLogger("npo_arena").warning(
+                "%s: the batched engine cannot serve %s. The fallback runs one sequence at a time, and is much slower.",
+                printable(self.model.name_or_path or type(self.model).__name__),
+                what,
+            )
 
 
 def is_out_of_memory(error: BaseException) -> bool:
     """Only CUDA's allocator raises a class of its own."""
     said = isinstance(error, RuntimeError) and any(words in str(error) for words in _OUT_OF_MEMORY)
     return said or isinstance(error, torch.OutOfMemoryError | MemoryError)
-
-
-class _Forks:
-    def __init__(self) -> None:
-        self.nodes: list[int] = []
-        self.children: list[Ids] = []
-        self.normalised: list[bool] = []
-
-    def add(self, node: int, children: Ids, normalised: bool) -> None:
-        self.nodes.append(node)
-        self.children.append(children)
-        self.normalised.append(normalised)
-
-
-def _edges(query: Query) -> int:
-    return sum(len(fork.children) for fork in query.forks)

@@ -1,4 +1,4 @@
-"""Frozen linear layers on oneDNN. On x86, torch's default float32 product can take twice as long."""
+"""Frozen linear layers: on oneDNN, where torch's default product can take twice as long, and with float32 results."""
 
 import platform
 from typing import Any
@@ -10,6 +10,7 @@ from torch.utils.weak import WeakTensorKeyDictionary
 
 _HAS_ONEDNN = platform.machine().lower() in ("x86_64", "amd64") and torch.backends.mkldnn.is_available()
 _MOST_REORDERED_BYTES = 2 << 30  # A copy in oneDNN's own layout is faster, but a large model cannot spare the memory.
+_WIDENED_AT_ONCE = 1 << 20  # Weights. In float32 they still fit in a processor's cache.
 _reordered = WeakTensorKeyDictionary()
 
 
@@ -28,7 +29,11 @@ def speed_up(model: nn.Module) -> None:
 
 
 def _suits(tensor: Tensor) -> bool:
-    return _HAS_ONEDNN and tensor.is_cpu and tensor.dtype == torch.float32 and not tensor.requires_grad
+    if not (_HAS_ONEDNN and tensor.is_cpu) or tensor.requires_grad:
+        return False
+    return tensor.dtype == torch.float32 or (
+        tensor.dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    )
 
 
 def _product(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -51,4 +56,31 @@ class _OneDnnLinear(nn.Linear):
     reordered: Tensor
 
     def forward(self, input: Tensor) -> Tensor:
-        return _FrozenProduct.apply(input, self) if input.requires_grad else _product(input, self.reordered, self.bias)
+        rows = input.to(self.weight.dtype)
+        return _FrozenProduct.apply(rows, self) if rows.requires_grad else _product(rows, self.reordered, self.bias)
+
+
+class _Float32Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, rows: Tensor, weight: Tensor) -> Tensor:
+        context.weight = weight
+        if rows.is_cuda:
+            return torch.mm(rows, weight.T, out_dtype=torch.float32)
+        rows = rows.float()  # Only CUDA has such a product, so elsewhere the weights are widened block by block.
+        multiply = _product if _suits(weight) else nn.functional.linear
+        blocks = weight.split(_WIDENED_AT_ONCE // weight.shape[1])
+        return torch.cat([multiply(rows, block.float(), None) for block in blocks], 1)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return gradient.to(context.weight.dtype) @ context.weight, None
+
+
+class Float32Head(nn.Linear):
+    """An output layer of bfloat16 weights whose logits are not rounded."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        with torch.autocast(input.device.type, enabled=False):
+            logits: Tensor = _Float32Product.apply(input.to(self.weight.dtype).flatten(0, -2), self.weight)
+        logits = logits.view(*input.shape[:-1], self.out_features)
+        return logits if self.bias is None else logits + self.bias

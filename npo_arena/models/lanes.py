@@ -47,9 +47,18 @@ class Lanes:
         return self._places + self._shared
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
+        query, dtype = query.float(), query.dtype
         (trunk_keys, keys), (trunk_values, values) = self._stored(key), self._stored(value)
+        # As in a fused kernel, the scores are float32. Rounded to bfloat16, large ones would lose their differences.
+        with torch.autocast(query.device.type, enabled=False):
+            return self._mix(query, trunk_keys, keys, trunk_values, values, scale).to(dtype)
+
+    def _mix(
+        self, query: Tensor, trunk_keys: Tensor, keys: Tensor, trunk_values: Tensor, values: Tensor, scale: float | None
+    ) -> Tensor:
+        """The trunk is [key head, token, width], and the lanes are [row, key head, token, width]."""
         _, heads, count, width = query.shape
-        rows = (query[0] * (scale or width**-0.5)).unflatten(0, (key.shape[1], -1)).transpose(1, 2).contiguous()
+        rows = (query[0] * (scale or width**-0.5)).unflatten(0, (len(trunk_keys), -1)).transpose(1, 2).contiguous()
         on_trunk = (rows.flatten(1, 2) @ trunk_keys.mT).unflatten(1, rows.shape[1:3])  # [key head, row, head, key]
         on_lanes = (rows.transpose(0, 1) @ keys.mT).masked_fill_(self._unseen, -torch.inf)
         weights = torch.cat([on_trunk, on_lanes.transpose(0, 1)], 3).softmax(3)
@@ -63,4 +72,4 @@ class Lanes:
         self._number += 1
         self._tables[number].index_copy_(0, self._nodes, rows)
         self._lanes[number][self._rows, :, self._places] = rows
-        return self._trunks[number], self._lanes[number][:, :, : self._longest]
+        return self._trunks[number].float(), self._lanes[number][:, :, : self._longest].float()

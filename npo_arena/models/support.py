@@ -5,9 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from npo_arena.models.attention import NotServable
+from npo_arena.models.attention import NotServable, TrainingAttention
 from npo_arena.models.packed import PackedModel
 from npo_arena.models.plain import PlainModel
+from npo_arena.models.precision import precision_of
 from npo_arena.models.tree import TokenTree, new_root
 
 _SOFTMAX_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
@@ -36,22 +37,31 @@ def bytes_per_token(model: Any, vocabulary: int) -> int | None:
     config = model.config.get_text_config()
     if not model.is_backend_compatible() or not _SOFTMAX_LAYERS.issuperset(getattr(config, "layer_types", None) or ()):
         return None
-    sizes: list[int] = []
-
-    def measure(_: int, rows: Tensor) -> Tensor:
-        sizes.append(rows[0].nbytes)
-        return rows
-
     lines = [tuple(vocabulary * place // 16 for place in line) for line in ((1, 2, 3, 4), (1, 2, 5, 6), (7, 8))]
     tree, root = TokenTree(16), new_root()
     packed, plain = PackedModel(model, vocabulary), PlainModel(model, vocabulary)
+    nodes = [tree.extend(root, line) for line in lines]
+    order = tree.take_growth()
+    attention = _MeasuredAttention(TrainingAttention(order, model.device))
     with torch.no_grad():
         try:
-            hidden = packed.uncached(tree, [tree.extend(root, line) for line in lines], measure)
+            hidden = packed.uncached(order, nodes, attention)
         except NotServable:
             return None
         expected = torch.cat([plain.logits(line, 1) for line in lines])
         error = (packed.logits(hidden) - expected).norm() / expected.norm()
-    tolerance = 1e-4 if model.dtype == torch.float32 else 0.1
-    every_layer_attends = len(sizes) == 2 * config.num_hidden_layers
-    return sum(sizes) + hidden[0].nbytes if every_layer_attends and error < tolerance else None
+    tolerance = 1e-4 if precision_of(model) == "float32" else 0.05
+    every_layer_attends = len(attention.sizes) == config.num_hidden_layers
+    return sum(attention.sizes) + hidden[0].nbytes if every_layer_attends and error < tolerance else None
+
+
+class _MeasuredAttention:
+    """Notes the bytes of one token's key and value in each layer."""
+
+    def __init__(self, attention: TrainingAttention) -> None:
+        self._attention = attention
+        self.sizes: list[int] = []
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
+        self.sizes.append(key[0, :, 0].nbytes + value[0, :, 0].nbytes)
+        return self._attention.attend(query, key, value, scale)

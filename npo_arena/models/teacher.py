@@ -1,13 +1,16 @@
 """What local and remote teachers share."""
 
+from dataclasses import replace
+
 from pydantic import Field
 
 from npo_arena.core.errors import UsageError
 from npo_arena.core.options import Options
 from npo_arena.core.records import TeacherReply
-from npo_arena.decoding.chat import CLOSE, OPEN
+from npo_arena.decoding.template import THINK_TAGS
 
 FENCE = "```"
+_OPEN, _CLOSE = THINK_TAGS.opening.strip(), THINK_TAGS.marker
 
 
 class TeacherLimits(Options):
@@ -28,10 +31,11 @@ class TeacherLimits(Options):
 
 def without_reasoning(reply: TeacherReply) -> TeacherReply:
     """Drop a leading think block, whose opening tag may have been in the template. Other tags are plain text."""
-    thought, closed, answer = reply.text.partition(CLOSE)
-    opened = thought.lstrip().startswith(OPEN)
+    thought, closed, answer = reply.text.partition(_CLOSE)
+    opened = thought.lstrip().startswith(_OPEN)
     if opened and not closed:
-        return TeacherReply("", "cut off", reply.prompt_tokens, reply.reply_tokens)
-    if closed and (opened or (OPEN not in thought and thought.count(FENCE) % 2 == 0)):
-        return TeacherReply(answer, reply.finish, reply.prompt_tokens, reply.reply_tokens)
-    return reply
+        return replace(reply, text="", finish="cut off")
+    # A tag inside a fenced prompt has an odd number of fences on each side. Reasoning may mention one fence alone.
+    is_fenced = thought.count(FENCE) % 2 and answer.count(FENCE) % 2
+    is_quoted = thought.rfind(_OPEN) > thought.rfind("\n")
+    return replace(reply, text=answer) if closed and (opened or not (is_fenced or is_quoted)) else reply

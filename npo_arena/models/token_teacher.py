@@ -1,14 +1,15 @@
 """A model that takes token ids, local or on a server, as the teacher."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from npo_arena.core.errors import UsageError
 from npo_arena.core.protocols import Identity
 from npo_arena.core.records import TeacherReply
-from npo_arena.decoding.chat import OPEN
+from npo_arena.core.seeds import derive_seed
+from npo_arena.decoding import reasoning
 from npo_arena.decoding.model import Generation, Ids
-from npo_arena.models.teacher import FENCE, TeacherLimits, without_reasoning
+from npo_arena.models.teacher import FENCE, TeacherLimits
 
 if TYPE_CHECKING:
     from npo_arena.models.loading import LocalModel
@@ -17,10 +18,19 @@ if TYPE_CHECKING:
 _TEMPERATURE = 0.7
 _LONGEST_DEFAULT_CONTEXT = 32_768
 _MOST_CHARACTERS_PER_TOKEN = 16
+_MOST_RESERVED_FOR_ANSWER = 2048
 _ANSWER_OPENING = f"Here is the new instruction:\n{FENCE}text\n"  # Small models rarely write the fence unaided.
 
 
+class _Written(NamedTuple):
+    text: str
+    is_whole: bool
+    tokens: int
+
+
 class TokenTeacher:
+    """It reasons first if it has a thinking mode. Room is always left for the prompt that it is asked for."""
+
     def __init__(self, model: "LocalModel | ServedModel", limits: TeacherLimits) -> None:
         context = limits.teacher_context or min(model.engine.context, _LONGEST_DEFAULT_CONTEXT)
         if context > model.engine.context:
@@ -43,24 +53,42 @@ class TokenTeacher:
 
     def reply(self, request: str, seed: int) -> TeacherReply:
         prompt = self._prompt(request)
-        stop_text = None if self._chat.has_thinking_mode else FENCE
-        generation = Generation(prompt, self._reply_room, seed, self._has_ended, self._chat.end_ids, stop_text)
-        ((ids, _),) = self._model.engine.generate([generation], self._temperature)
-        self._model.engine.forget()  # The next request shares almost nothing with this one.
-        text = self._whole(self._chat.decode([token for token in ids if token not in self._chat.end_ids]))
-        reply = TeacherReply(text, "complete" if self._has_ended(ids) else "cut off", len(prompt), len(ids))
-        return without_reasoning(reply)
-
-    def _whole(self, written: str) -> str:
-        """The fence was opened for the model, so the end of its turn closes it too."""
         if self._chat.has_thinking_mode:
-            return OPEN + written
-        inside = written.partition(FENCE)[0]
-        return self._opening + inside + FENCE if inside.strip() else ""
+            text, is_whole, written = self._reason_and_answer(prompt, seed)
+        else:
+            text, is_whole, written = self._answer(prompt, self._opening, self._reply_room, seed)
+        self._model.engine.forget()  # The next request shares almost nothing with this one.
+        return TeacherReply(text, "complete" if is_whole else "cut off", len(prompt), written)
+
+    def _reason_and_answer(self, prompt: Ids, seed: int) -> _Written:
+        limit = self._reply_room - min(self._reply_room // 2, _MOST_RESERVED_FOR_ANSWER)
+        sampled = self._generate(reasoning.request(self._chat, prompt, limit, seed))
+        thought = reasoning.close(self._chat, sampled)
+        if sampled[-1] in self._chat.end_ids and thought.text.endswith(FENCE):  # It answered without a marker.
+            return _Written(thought.text, True, len(sampled))
+        # Cut off in mid-thought, a model would go on reasoning in its answer.
+        opening = _ANSWER_OPENING if thought.end == "limit" else ""
+        before = thought.ids + self._chat.spell(opening)
+        if len(before) >= self._reply_room:
+            return _Written("", False, len(sampled))
+        answer = self._answer(prompt + before, opening, self._reply_room - len(before), derive_seed("answer", seed))
+        return answer._replace(tokens=len(before) + answer.tokens)
+
+    def _answer(self, before: Ids, opening: str, limit: int, seed: int) -> _Written:
+        """Where the fence was opened for the model, the next fence or the end of its turn closes it."""
+
+        def has_ended(ids: Sequence[int]) -> bool:
+            return ids[-1] in self._chat.end_ids or bool(opening and FENCE in self._chat.decode(ids[-len(FENCE) :]))
+
+        ids = self._generate(Generation(before, limit, seed, has_ended, self._chat.end_ids, FENCE if opening else None))
+        text = self._chat.decode([token for token in ids if token not in self._chat.end_ids])
+        if opening:
+            inside = text.partition(FENCE)[0]
+            text = f"{opening}{inside.rstrip()}\n{FENCE}" if inside.strip() else ""
+        return _Written(text, has_ended(ids), len(ids))
+
+    def _generate(self, generation: Generation) -> Ids:
+        return self._model.engine.generate([generation], self._temperature)[0].ids
 
     def _prompt(self, request: str) -> Ids:
         return self._chat.prompt(None, request, thinking=self._chat.has_thinking_mode) + self._chat.spell(self._opening)
-
-    def _has_ended(self, ids: Sequence[int]) -> bool:
-        fence_closed = not self._chat.has_thinking_mode and FENCE in self._chat.decode(ids[-len(FENCE) :])
-        return fence_closed or ids[-1] in self._chat.end_ids

@@ -3,11 +3,25 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from npo_arena.core.records import Precision
+
 _GROWING = ("games", "agents", "methods")
 
 
 def first_change(stored: Any, asked: Any) -> str | None:
-    return next(_changes(stored, asked), None)
+    return next((f"{path} was {old!r}, now {new!r}" for path, old, new in _changes(stored, asked)), None)
+
+
+def find_other_precision(stored: Mapping[str, Any], asked: Mapping[str, Any]) -> Precision | None:
+    """The stored precision of the first model that is now loaded in another."""
+    changes = _changes(dict(stored), dict(asked))
+    return next((old for path, old, new in changes if path.endswith(".precision") and old and new), None)
+
+
+def replace_precision(settings: Mapping[str, Any], precision: Precision) -> dict[str, Any]:
+    """The settings with every local model in this precision."""
+    inner = {key: replace_precision(each, precision) for key, each in settings.items() if isinstance(each, dict)}
+    return {**settings, **inner, **({"precision": precision} if {"device", "precision"} <= settings.keys() else {})}
 
 
 def conflict(stored: Mapping[str, Any], asked: Mapping[str, Any], is_finished: bool) -> str | None:
@@ -36,9 +50,9 @@ def conflict(stored: Mapping[str, Any], asked: Mapping[str, Any], is_finished: b
     return first_change(stored, kept)
 
 
-def _changes(stored: Any, asked: Any, path: str = "") -> Iterator[str]:
+def _changes(stored: Any, asked: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:
     if isinstance(stored, dict) and isinstance(asked, dict):
         for key in stored | asked:
             yield from _changes(stored.get(key), asked.get(key), f"{path}.{key}".lstrip("."))
     elif stored != asked:
-        yield f"{path} was {stored!r}, now {asked!r}"
+        yield path, stored, asked

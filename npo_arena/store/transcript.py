@@ -5,7 +5,7 @@ from typing import Any
 
 from npo_arena.core.records import Choice, Episode, Outcome, Sampled, Start, Turn
 
-_OPTIONAL = ("mode", "illegal_replies", "odds")
+_OPTIONAL = ("mode", "illegal_replies", "odds", "reasoning_end")
 
 
 def encode(episode: Episode, with_samples: bool) -> str:

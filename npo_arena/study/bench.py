@@ -1,15 +1,18 @@
 from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from npo_arena.agents.loading import Name, Player, load_agents
+from npo_arena.agents.spec import PrecisionRule
 from npo_arena.analysis.results import Results
 from npo_arena.core.errors import UsageError
 from npo_arena.core.protocols import Agent
+from npo_arena.core.records import Precision
 from npo_arena.experiment.match import Match
 from npo_arena.study import setup
 from npo_arena.study.call import Call
+from npo_arena.study.folder import RUNS, RunFolder
 from npo_arena.study.progress import stage
 from npo_arena.study.settings import Settings, given, listed
 from npo_arena.tasks.game import NEUTRAL_PROMPT
@@ -37,27 +40,29 @@ def compare(
     out: Name | None,
     progress: bool,
     report: bool,
-    parent: Path = setup.RUNS,
+    parent: Path = RUNS,
 ) -> Results:
     call = Call("bench", given({"games": games, "agent": agents, "opponent": opponent, **options}))
     settings = Settings.parse(given(options), "bench")
     found = setup.find_tasks(games, settings.data)
     if not listed(agents):
         raise UsageError("Name at least one agent, such as random or hf:NAME.")
-    *players, rival = load_agents([*listed(agents), opponent], settings.given_decoding)
-    # The opponent does not follow `prompt`, so runs that compare prompts face the same opponent.
-    rival_prompt = setup.own_prompt(rival, settings.opponent_prompt or NEUTRAL_PROMPT)
-    tasks = setup.facing(found, [*players, rival], rival_prompt)
-    named = _named(players)
-    for task, agent in product(tasks, players):
+
+    def load(auto: Precision | None = None) -> _Lineup:
+        precision = PrecisionRule(settings.precision, auto)
+        *players, rival = load_agents([*listed(agents), opponent], settings.given_decoding, precision)
+        return _Lineup(_named(players), rival, settings)
+
+    lineup = load()
+    folder = RunFolder(call, found, list(lineup.agents), out, parent)
+    if begun := folder.find_begun_precision(lineup.identity):
+        del lineup  # So that the weights are not held in two precisions.
+        lineup = load(begun)
+    named, rival = lineup.agents, lineup.opponent
+    tasks = setup.facing(found, [*named.values(), rival], lineup.opponent_prompt)
+    for task, agent in product(tasks, named.values()):
         setup.refuse_too_long(task, agent, task.prompts_from(setup.own_prompt(agent, settings.prompt)), rival)
-    identity = {
-        "agents": {name: agent.identity for name, agent in named.items()},
-        "opponent": rival.identity,
-        "opponent_prompt": rival_prompt,
-        **settings.model_dump(include={"prompt", "boards", "seed"}),
-    }
-    with setup.opened(call, tasks, list(named), identity, out, parent) as store:
+    with folder.open(lineup.identity) as store:
         for task in tasks:
             for name, agent in named.items():
                 match = Match(task, rival, store.log(task.name, name), settings.seed)
@@ -65,6 +70,28 @@ def compare(
                 with stage(f"{task.name}, {name}", store.boards(task.name) * task.seats, progress) as advance:
                     match.test(agent, prompts, store.boards(task.name), advance)
         return setup.concluded(store, report)
+
+
+class _Lineup(NamedTuple):
+    """The loaded players of a comparison."""
+
+    agents: dict[str, Agent]
+    opponent: Agent
+    settings: Settings
+
+    @property
+    def opponent_prompt(self) -> str:
+        """It does not follow `prompt`, so runs that compare prompts face the same opponent."""
+        return setup.own_prompt(self.opponent, self.settings.opponent_prompt or NEUTRAL_PROMPT)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {
+            "agents": {name: agent.identity for name, agent in self.agents.items()},
+            "opponent": self.opponent.identity,
+            "opponent_prompt": self.opponent_prompt,
+            **self.settings.model_dump(include={"prompt", "boards", "seed"}),
+        }
 
 
 def _named(agents: Sequence[Agent]) -> dict[str, Agent]:

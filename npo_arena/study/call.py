@@ -11,7 +11,7 @@ from npo_arena.envs.game import Game
 from npo_arena.study.settings import listed
 
 _FLAGS = {"agent", "teacher", "opponent", "prompt", "opponent_prompt", "boards", "think", "mode", "temperature", "seed"}
-_FLAGS |= {"budget", "pairing", "repeats", "curve", "teacher_context", "teacher_tokens"}
+_FLAGS |= {"budget", "pairing", "repeats", "curve", "teacher_context", "teacher_tokens", "precision"}
 _WHERE_IT_RAN = ("games", "ray", "gpus")
 
 
@@ -22,7 +22,7 @@ class Call(NamedTuple):
     def line(self) -> str:
         words = ["npo-arena", self.command, *map(_word, listed(self.options["games"]))]
         for key, value in self.options.items():
-            if key in _FLAGS or key == "methods":
+            if (key in _FLAGS or key == "methods") and not isinstance(value, dict):
                 flag = "--method" if key == "methods" else f"--{key.replace('_', '-')}"
                 words += [word for each in listed(value) for word in (flag, _word(each))]
             elif key not in _WHERE_IT_RAN:

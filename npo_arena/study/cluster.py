@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 from npo_arena.agents.python_file import FileAgent
 from npo_arena.agents.spec import ModelSpec
 from npo_arena.core.errors import ArenaError, ModelError, StoreError, UsageError, first_line
+from npo_arena.core.records import Precision
 from npo_arena.store import database
 from npo_arena.store.log import Rows
 from npo_arena.store.records import Store
-from npo_arena.store.settings import first_change
+from npo_arena.store.settings import find_other_precision, first_change
 from npo_arena.study import ray_session
 from npo_arena.study.plan import UNTRAINED, Job, Plan
 from npo_arena.study.progress import stage
@@ -63,8 +64,15 @@ class Cluster:
             raise UsageError(f"Each job asks for {gpus:g} GPUs, but this machine has {present:g}.")
         self._ray, self._plan, self._shared, self._progress = ray, plan, ray.put(plan), progress
         self._needs = {"num_cpus": 1, "num_gpus": gpus}
-        try:  # The driver may have no GPU, so a worker says what the models are.
-            self.identity = ray.get(ray.remote(_identity).options(**self._needs).remote(self._shared))
+        self.load(None)
+
+    def load(self, auto: Precision | None) -> None:
+        """The driver may have no GPU, so a worker says what the models are. It then ends, to free the GPU."""
+        ray, self._auto = self._ray, auto
+        try:
+            self.identity = ray.get(
+                ray.remote(max_calls=1)(_identity).options(**self._needs).remote(self._shared, auto)
+            )
         except ray.exceptions.RayError as error:
             cause = getattr(error, "cause", error)
             raise cause if isinstance(cause, ArenaError) else ModelError(first_line(cause)) from None
@@ -121,17 +129,21 @@ class Cluster:
         ]
         record = _Record(store.rows(job.game, names), _files(job, store))
         work = self._ray.remote(max_calls=1)(_work).options(max_retries=0, **self._needs)
-        return work.remote(self._shared, job, store.settings, record, inbox)
+        return work.remote(self._shared, self._auto, job, store.settings, record, inbox)
 
 
-def _identity(plan: Plan) -> dict[str, Any]:
-    return Sweep(plan, progress=False).identity
+def _identity(plan: Plan, auto: Precision | None) -> dict[str, Any]:
+    return Sweep(plan, progress=False, auto=auto).identity
 
 
-def _work(plan: Plan, job: Job, settings: Mapping[str, Any], record: _Record, inbox: Any) -> None:
+def _work(
+    plan: Plan, auto: Precision | None, job: Job, settings: Mapping[str, Any], record: _Record, inbox: Any
+) -> None:
     import ray
 
-    sweep = Sweep(plan, progress=False)
+    sweep = Sweep(plan, progress=False, auto=auto)
+    if begun := find_other_precision(settings, sweep.players):  # This worker's processor may be of another kind.
+        sweep.load(begun)
     if change := first_change({role: settings[role] for role in sweep.players}, json.loads(json.dumps(sweep.players))):
         raise StoreError(f"This worker's models differ from the run's ({change}).")
     with tempfile.TemporaryDirectory() as folder, database.writing(Path(folder), settings) as store:

@@ -88,6 +88,8 @@ def read_settings(given: Mapping[str, Any]) -> tuple[TrainSettings, list[Trainer
 
 
 def _as_spec(teacher: Any) -> Any:
+    if isinstance(teacher, dict):  # An agent file's keys, as a table in a preset.
+        return ModelSpec.parse(teacher, "teacher")
     return (ModelSpec.find(fspath(teacher)) if isinstance(teacher, str | PathLike) else None) or teacher
 
 

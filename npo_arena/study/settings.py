@@ -10,7 +10,7 @@ from pydantic import Field
 from npo_arena.core.errors import UsageError, first_line, unknown
 from npo_arena.core.files import read_toml
 from npo_arena.core.options import Options
-from npo_arena.core.records import Mode, Pairing
+from npo_arena.core.records import AskedPrecision, Mode, Pairing
 from npo_arena.decoding.reply import Decoding
 from npo_arena.models.teacher import TeacherLimits
 from npo_arena.tasks.game import NEUTRAL_PROMPT
@@ -27,6 +27,7 @@ class Settings(Options):
     think: int | None = Field(None, ge=0)
     mode: Mode | None = None
     temperature: float | None = Field(None, gt=0)
+    precision: AskedPrecision | None = None
     data: dict[str, Any] = Field(default_factory=dict)  # `DataOptions`.
 
     @property

@@ -1,37 +1,27 @@
-"""What `bench` and `train` do alike before play: find the games and agents, and open the run's folder."""
+"""What `bench` and `train` do alike before play: find the games and check the agents. And after it: the results."""
 
-import platform
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from npo_arena.agents.language_model import ModelAgent
-from npo_arena.agents.loading import Name
 from npo_arena.agents.search import refuse_unsuited
 from npo_arena.analysis.report.page import write_page
 from npo_arena.analysis.results import Results, analysed
 from npo_arena.core.errors import GameError, UsageError, blamed
 from npo_arena.core.protocols import Agent, Task
 from npo_arena.core.records import Prompts
-from npo_arena.core.seeds import fingerprint
 from npo_arena.envs import registry
 from npo_arena.envs.game import Game
 from npo_arena.experiment import boards
-from npo_arena.store import database
 from npo_arena.store.records import Store
-from npo_arena.study.call import Call
 from npo_arena.study.settings import listed
 from npo_arena.tasks.game import GameTask
 from npo_arena.tasks.questions.options import DataOptions
 from npo_arena.tasks.questions.task import QuestionTask, Source
 
 type Games = str | Path | Game | Sequence[str | Path | Game]
-
-RUNS = Path("runs")
-_LIBRARIES = ("npo-arena", "textarena", "gepa", "numpy", "torch", "transformers", "peft")
 
 
 def find_tasks(games: Games, data: Mapping[str, Any]) -> list[Task]:
@@ -72,32 +62,6 @@ def refuse_too_long(task: Task, agent: Agent, prompts: Prompts, opponent: Agent)
 def own_prompt(agent: Agent, otherwise: str) -> str:
     prompt: str | None = getattr(agent, "prompt", None)
     return otherwise if prompt is None else prompt
-
-
-@contextmanager
-def opened(
-    call: Call,
-    tasks: Sequence[Task],
-    names: Sequence[str],
-    identity: Mapping[str, Any],
-    out: Name | None,
-    parent: Path = RUNS,
-) -> Iterator[Store]:
-    """The default folder is named after the settings, so the same command continues the same run."""
-    games = {task.name: {**task.identity, "score_range": task.score_range} for task in tasks}
-    settings = {"command": call.command, "games": games, "names": list(names), **identity}
-    label = tasks[0].name if len(tasks) == 1 else f"{len(tasks)}-games"
-    default = parent / f"{call.command}-{label}-{fingerprint(settings, list(games))[:8]}"
-    settings["games"] = {task.name: games[task.name] | {"seats": task.seats} for task in tasks}
-    with database.writing(default if out is None else Path(out).expanduser(), settings) as store:
-        software = {"python": platform.python_version(), **{library: version(library) for library in _LIBRARIES}}
-        for kind, data in (("software", software), ("command", {"line": call.line()})):
-            if data not in (earlier := store.log("", "").events(kind)):
-                store.log("", "").note(kind, len(earlier), data)
-        for task in tasks:
-            if isinstance(task, QuestionTask) and call.command == "train" and any((answers := task.answers()).values()):
-                store.log(task.name, "").note("answers", 0, answers)
-        yield store
 
 
 def concluded(store: Store, report: bool) -> Results:

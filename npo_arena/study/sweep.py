@@ -5,8 +5,10 @@ from typing import Any
 
 from npo_arena.agents.loading import load_agents, load_teacher
 from npo_arena.agents.policy import Policy
+from npo_arena.agents.spec import PrecisionRule
 from npo_arena.core.errors import UsageError
 from npo_arena.core.protocols import Teacher
+from npo_arena.core.records import Precision
 from npo_arena.experiment.boards import TrainingBoards
 from npo_arena.experiment.match import Match
 from npo_arena.experiment.run import Terms
@@ -20,12 +22,22 @@ from npo_arena.study.training import Training
 
 
 class Sweep:
-    def __init__(self, plan: Plan, progress: bool) -> None:
-        self._plan, self._progress, settings = plan, progress, plan.settings
-        if settings.agent is None:
+    """Runs a plan's jobs one after another."""
+
+    def __init__(self, plan: Plan, progress: bool, auto: Precision | None = None) -> None:
+        if plan.settings.agent is None:
             raise UsageError("Name the student with --agent hf:NAME, or use --preset quick.")
+        self._plan, self._progress = plan, progress
+        self.load(auto)
+
+    def load(self, auto: Precision | None) -> None:
+        """Load the players, with `auto` as this precision. Earlier ones are dropped first, to free their weights."""
+        for earlier in ("_student", "_opponent", "_teachers", "identity"):
+            vars(self).pop(earlier, None)
+        plan, settings = self._plan, self._plan.settings
+        self._precision = PrecisionRule(settings.precision, auto)
         players = [settings.agent, settings.opponent or settings.agent]
-        self._student, self._opponent = load_agents(players, settings.given_decoding)
+        self._student, self._opponent = load_agents(players, settings.given_decoding, self._precision)
         if getattr(self._student, "prompt", None) is not None:
             raise UsageError("The student must be an untrained model. To go on from a trained prompt, use --prompt.")
         self._rival_prompt = setup.own_prompt(self._opponent, settings.opponent_prompt or settings.prompt)
@@ -91,5 +103,6 @@ class Sweep:
             if teacher is None:
                 raise UsageError("Name a teacher, such as hf:NAME or openai:NAME[@URL].")
             limits = TeacherLimits(**self._plan.settings.model_dump(include=set(TeacherLimits.model_fields)))
-            self._teachers[place] = teacher if isinstance(teacher, Teacher) else load_teacher(teacher, limits)
+            is_loaded = isinstance(teacher, Teacher)
+            self._teachers[place] = teacher if is_loaded else load_teacher(teacher, limits, self._precision)
         return self._teachers[place]

@@ -6,6 +6,7 @@ from npo_arena.agents.loading import Name
 from npo_arena.analysis.results import Results
 from npo_arena.study import setup
 from npo_arena.study.call import Call
+from npo_arena.study.folder import RunFolder
 from npo_arena.study.plan import UNTRAINED, Plan
 from npo_arena.study.settings import with_preset
 from npo_arena.study.sweep import Sweep
@@ -25,10 +26,13 @@ def train(
     plan = Plan.read(asked)
     if all(method.teacher is None for method in plan.methods.values()):
         asked.pop("teacher", None)  # Its URL has not been checked for a key, so it must not be stored.
-    call, names = Call("train", asked), [UNTRAINED, *plan.methods]
-    with _runner(plan, progress) as runner, setup.opened(call, plan.tasks, names, runner.identity, out) as store:
-        runner.complete(store)
-        return setup.concluded(store, report)
+    folder = RunFolder(Call("train", asked), plan.tasks, [UNTRAINED, *plan.methods], out)
+    with _runner(plan, progress) as runner:
+        if begun := folder.find_begun_precision(runner.identity):
+            runner.load(begun)
+        with folder.open(runner.identity) as store:
+            runner.complete(store)
+            return setup.concluded(store, report)
 
 
 def _runner(plan: Plan, progress: bool) -> AbstractContextManager[Any]:

@@ -127,10 +127,12 @@ def _at_stage(episode: Episode, name: str) -> Episode:
     return replace(episode, turns=tuple(turn for turn in episode.turns if turn.stage in ("", name)))
 
 
-def _request(prompt: str, rules: str, batches: list[list[Trace]]) -> str:
+def _request(prompt: str, briefing: str, rules: str, batches: list[list[Trace]]) -> str:
+    """The library's own request, after the facts that NPO's teacher is given too."""
     records = [
-        {"Inputs": rules, "Generated Outputs": trace.text, "Feedback": f"The player scored {trace.score:.3g}."}
+        ({"Inputs": rules, "Generated Outputs": trace.text} if trace.text else {})
+        | {"Feedback": f"The player scored {trace.score:g}."}
         for trace in batches[0]
     ]
     fields = {"current_instruction_doc": prompt, "dataset_with_feedback": records}
-    return str(InstructionProposalSignature.prompt_renderer(fields))
+    return f"About the assistant and its task:\n{briefing}\n\n{InstructionProposalSignature.prompt_renderer(fields)}"

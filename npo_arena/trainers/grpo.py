@@ -1,8 +1,10 @@
 """Group Relative Policy Optimization of a LoRA adapter. The prompt stays as it is."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from operator import not_
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -15,13 +17,17 @@ from npo_arena.core.records import Episode
 from npo_arena.decoding.reply import TrieDecoder
 from npo_arena.experiment.run import Run
 from npo_arena.models.lora import Adapter
-from npo_arena.trainers import gradient
+from npo_arena.trainers.adapter_check import check_adapter
 from npo_arena.trainers.base import Trainer
+from npo_arena.trainers.gradient import Draws, PolicyLoss, build_replies, estimate_kl
 
 _MOST_MEAN_GAP = 0.5  # Far above what bfloat16 explains.
+_ROUNDING = 1e-9  # Scores that differ by less than this share of their size are equal.
 
 
 class Grpo(Trainer):
+    """Plays one board several times, and steps towards the episodes that scored above the others."""
+
     name = "grpo"
     needs_teacher = False
 
@@ -33,7 +39,7 @@ class Grpo(Trainer):
     max_gradient_norm: float = Field(1.0, gt=0)
     rank: int = Field(8, ge=1)
     alpha: float = Field(16, gt=0)
-    targets: tuple[str, ...] | None = None  # Layers to adapt; None is PEFT's choice, mostly queries and values.
+    targets: tuple[str, ...] | None = None  # Layers to adapt; None is mostly queries and values.
     pass_tokens: int = Field(1024, ge=1)  # Distinct tokens in one backward pass, which bounds memory.
 
     @property
@@ -46,7 +52,7 @@ class Grpo(Trainer):
             raise UsageError(f"The grpo group must give each of {seats} seats an equal share of at least 2.")
 
     def check_student(self, student: Agent) -> None:
-        as_model(student).with_adapter(self._adapter(student, seed=0))
+        check_adapter(as_model(student), self._adapter(student, seed=0), self.targets)
 
     def train(self, run: Run, start: Policy) -> Policy:
         student = as_model(run.student)
@@ -62,49 +68,74 @@ class Grpo(Trainer):
                 for seat in seats
             ]
             episodes = run.play(policy, starts)
+            advantages = compute_advantages(episodes, run.score_range)
             replies = [
                 reply
-                for episode, advantage in zip(episodes, advantages(episodes), strict=True)
+                for episode, advantage in zip(episodes, advantages, strict=True)
                 if advantage or self.kl
-                for reply in gradient.replies(
+                for reply in build_replies(
                     decoder, run.learner_turns(episode), advantage / self.group, self.kl / self.group
                 )
             ]
-            gap: dict[str, float] = {}
-            if replies and not student.is_local:
-                replies, gaps = gradient.corrected(decoder, replies, self.pass_tokens)
-                gap = _checked_gap(gaps.abs())
-            if replies and self.kl:
-                replies = gradient.anchored(untrained, replies, self.pass_tokens)
-            for _ in range(self.epochs if replies else 0):
-                gradient.fitted(decoder, replies, self.clip, self.pass_tokens)
-                if not torch.nn.utils.clip_grad_norm_(adapter.parameters, self.max_gradient_norm).isfinite():
-                    raise ModelError("GRPO's gradient is not finite. Lower the learning rate.")
-                optimizer.step()
-                optimizer.zero_grad()
-                adapter.engine.forget()
-            scores = [episode.score for episode in episodes]
-            run.note("group", mean=float(np.mean(scores)), equal_rewards=not any(advantages(episodes)), **gap)
+            record = {"equal_rewards": not any(advantages), **_summarise_group(episodes)}
+            if replies:
+                loss = PolicyLoss(decoder, replies, self.clip, self.pass_tokens)
+                if self.kl:
+                    loss.add_reference_log_probs(untrained)
+                record |= self.update(adapter, optimizer, loss)
+            run.note("group", **record)
             run.offer(policy)
         return policy
+
+    def update(self, adapter: Adapter, optimizer: torch.optim.Optimizer, loss: PolicyLoss) -> dict[str, float]:
+        """Take this group's steps, and return what the record keeps of them."""
+        steps, norms = [], []
+        for _ in range(self.epochs):
+            steps.append(loss.compute_gradient())
+            norms.append(float(torch.nn.utils.clip_grad_norm_(adapter.parameters, self.max_gradient_norm)))
+            if not math.isfinite(norms[-1]):
+                raise ModelError("GRPO's gradient is not finite. Lower the learning rate.")
+            if (gap := float(steps[0].sampler_gap.abs().mean())) > _MOST_MEAN_GAP:
+                raise ModelError(
+                    f"The sampler's log-probabilities differ from the trainer's by {gap:.2f}: their weights differ."
+                )
+            optimizer.step()
+            adapter.engine.forget()
+        optimizer.zero_grad()
+        return {**_summarise_steps(steps, self.clip), "gradient_norm": fmean(norms)}
 
     def _adapter(self, student: Agent, seed: int) -> Adapter:
         return Adapter.fresh(as_model(student).weights(), self.rank, self.alpha, self.targets, seed)
 
 
-def _checked_gap(gaps: torch.Tensor) -> dict[str, float]:
-    if not (mean := float(gaps.mean())) <= _MOST_MEAN_GAP:
-        raise ModelError(
-            f"The server's log-probabilities differ from the trainer's by {mean:.2f}: their weights differ."
-        )
-    return {"mean_sampler_gap": mean, "largest_sampler_gap": float(gaps.max())}
-
-
-def advantages(episodes: Sequence[Episode]) -> list[float]:
+def compute_advantages(episodes: Sequence[Episode], score_range: tuple[float, float]) -> list[float]:
     """Each score against its own seat's mean, so the first mover's edge earns nothing, over the group's deviation."""
-    scores = np.array([episode.score for episode in episodes])
+    scores = np.array([episode.score for episode in episodes], float)
     seats = np.array([episode.start.seat for episode in episodes])
+    # The range gives a size to scores near zero, such as 0.1 + 0.2 - 0.3.
+    rounding = _ROUNDING * max(np.abs(scores).max(), min(score_range[1] - score_range[0], 1.0))
     for seat in set(seats):
-        own = scores[seats == seat]
-        scores[seats == seat] = own - own.mean() if np.ptp(own) else 0.0  # A mean's rounding is not a difference.
+        scores[seats == seat] -= scores[seats == seat].mean()
+    scores[np.abs(scores) <= rounding] = 0.0
     return list((scores / (scores.std() or 1.0)).tolist())
+
+
+def _summarise_group(episodes: Sequence[Episode]) -> dict[str, float]:
+    samples = (turn.choice.sampled for episode in episodes for turn in episode.turns if turn.by_learner)
+    lengths = [len(sampled.reasoning_ids) for sampled in samples if sampled and sampled.log_probs]
+    return {"mean": fmean(episode.score for episode in episodes), "reasoning_tokens": fmean(lengths or [0])}
+
+
+def _summarise_steps(steps: Sequence[Draws], clip: float) -> dict[str, float]:
+    first, ratios = steps[0], torch.cat([step.log_ratio for step in steps]).exp()
+    means = {
+        "ratio": first.sampler_gap.exp(),
+        "ratio_error": first.sampler_gap.expm1().abs(),
+        "mean_sampler_gap": first.sampler_gap.abs(),
+        "largest_sampler_gap": first.sampler_gap.abs().max(),
+        "clip_fraction": ((ratios - 1).abs() > clip).float(),
+        "kl": estimate_kl(steps[-1].log_ratio),
+        "reference_kl": first.reference_kl,
+        "entropy": first.entropy,
+    }
+    return {name: float(values.mean()) for name, values in means.items() if values.numel()}

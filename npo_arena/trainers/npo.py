@@ -78,17 +78,19 @@ def _mean(episodes: Sequence[Episode]) -> float:
     return fmean(episode.score for episode in episodes)
 
 
-def _request(has_questions: bool, window: Sequence[Round], rules: str, batches: list[list[Trace]]) -> str:
+def _request(
+    has_questions: bool, window: Sequence[Round], briefing: str, rules: str, batches: list[list[Trace]]
+) -> str:
     job = "answers questions" if has_questions else "plays a game"
-    parts = [f"A language model {job} under an instruction. Here is how its latest instructions did."]
+    parts = [f"A language model {job} under an instruction. Here is how its latest instructions did.\n{briefing}"]
     if rules:
         parts.append(f"# Shown to the player at every turn\n{rules}")
     for played, traces in zip(window, batches, strict=True):
-        parts.append(f"# Instruction {played.number} (mean score {played.mean:.3g})\n{joined(played.prompts)}")
-        parts += [f"## Episode with score {trace.score:.3g}\n{trace.text}" for trace in traces]
-    constrained = all(trace.constrained for traces in batches for trace in traces)
-    legality = "The player's moves are always legal" if constrained else "An illegal move forfeits the game"
-    goal, advice = "the player scores higher in new games", f"{legality}, so give advice on how to play."
+        parts.append(f"# Instruction {played.number} (mean score {played.mean:.4g})\n{joined(played.prompts)}")
+        parts += [f"## Episode with score {trace.score:g}\n{trace.text}" for trace in traces if trace.text]
+        if others := [f"{trace.score:g}" for trace in traces if not trace.text]:
+            parts.append(f"## Scores of the episodes that are not shown\n{', '.join(others)}")
+    goal, advice = "the player scores higher in new games", "Give advice on how to play."
     if has_questions:
         goal, advice = "the model scores higher on new questions", "Give advice that holds beyond these examples."
     parts.append(

@@ -21,18 +21,21 @@ class Opro(npo.Npo):
         return 0
 
     def next_prompts(self, run: Run, window: Sequence[npo.Round], batches: list[list[Episode]]) -> Prompts:
+        briefing = run.write_briefing([episode for batch in batches for episode in batch])
         for first in range(len(window)):
-            if run.teacher_fits(request := _request(run.has_questions, window[first:])):
+            if run.teacher_fits(request := _request(run.has_questions, briefing, window[first:])):
                 cut = {"rounds": len(window), "rounds_shown": len(window) - first} if first else None
                 return rewrite_all(run, window[-1].prompts, request, cut)
         raise UsageError("The teacher's context cannot hold even one prompt. Raise teacher_context.")
 
 
-def _request(has_questions: bool, window: Sequence[npo.Round]) -> str:
+def _request(has_questions: bool, briefing: str, window: Sequence[npo.Round]) -> str:
     job = "answers questions" if has_questions else "plays a game"
-    parts = [f"A language model {job} under an instruction. Here are its instructions so far, the best last."]
+    parts = [
+        f"A language model {job} under an instruction. Here are its instructions so far, the best last.\n{briefing}"
+    ]
     for played in sorted(window, key=lambda each: each.mean):
-        parts.append(f"# Instruction with mean score {played.mean:.3g}\n{joined(played.prompts)}")
+        parts.append(f"# Instruction with mean score {played.mean:.4g}\n{joined(played.prompts)}")
     form = answer_format(window[-1].prompts)
     parts.append(f"# Your task\nWrite a new instruction under which the player scores higher. {form}")
     return "\n\n".join(parts)

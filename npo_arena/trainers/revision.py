@@ -1,48 +1,58 @@
 """Ask the teacher for a new prompt. A reply that is not a whole prompt never becomes one."""
 
-import re
 from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Protocol
 
 from npo_arena.core.prompts import joined, parted
-from npo_arena.core.records import Episode, Prompts, TeacherReply
+from npo_arena.core.records import Episode, Prompts
 from npo_arena.experiment.run import Run
 from npo_arena.trainers import traces
-
-# From the first fence to the last, as a prompt may hold more.
-_FENCED = re.compile(r"`{3,}(?:[a-z]*[ \t]*\r?\n)?(.*)```", re.DOTALL)
+from npo_arena.trainers.reading import Unusable, read_prompts
 
 
-def revise(run: Run, prompts: Prompts, batches: Sequence[Sequence[Episode]], render: traces.Render) -> Prompts:
+class Request(Protocol):
+    def __call__(self, briefing: str, rules: str, batches: list[list[traces.Trace]], /) -> str:
+        """Write the request to the teacher."""
+
+
+def revise(run: Run, prompts: Prompts, batches: Sequence[Sequence[Episode]], write: Request) -> Prompts:
     """The teacher's new prompts, or else the old ones."""
-    fitted = traces.fit(batches, render, run.teacher_fits)
-    episodes = sum(map(len, batches))
-    cut = {"episodes": episodes, "episodes_shown": fitted.episodes, "most_turns_shown": fitted.turns}
-    return rewrite_all(run, prompts, fitted.request, cut if fitted.episodes < episodes or fitted.turns else None)
+    episodes = [episode for batch in batches for episode in batch]
+    request, cut = traces.fit(batches, partial(write, run.write_briefing(episodes)), run.teacher_fits)
+    record = {
+        "episodes": len(episodes),
+        "episodes_shown": sum(len(batch[: cut.episodes]) for batch in batches),
+        "most_turns_shown": cut.turns,
+        "most_reasoning_characters": cut.reasoning,
+    }
+    return rewrite_all(run, prompts, request, None if cut == traces.Cut() else record)
 
 
 def rewrite(run: Run, prompt: str, request: str) -> str:
     """The fenced prompt in the teacher's reply to this request, or else the old one."""
-    return rewrite_all(run, {"": prompt}, request)[""]
+    return _ask_for_prompts(run, {"": prompt}, request, None)[""]
 
 
-def rewrite_all(run: Run, prompts: Prompts, request: str, cut: Mapping[str, int | None] | None = None) -> Prompts:
-    """Several prompts come back in one fence, under their headings. One that is left out stays as it is."""
-    text, problem = _read(run.ask(request))
-    new = parted(text, prompts) if text else {}
-    problem = problem or (None if new else "without headings")
-    run.note("revision", old=joined(prompts), new=joined({**prompts, **new}) if new else None, problem=problem, cut=cut)
-    return {**prompts, **new}
+def rewrite_all(run: Run, prompts: Prompts, request: str, cut: Mapping[str, int | None] | None) -> Prompts:
+    """For the built-in methods. A continued run keeps a stored request, which its release may have worded otherwise."""
+    stored = run.recall("teacher")
+    return _ask_for_prompts(run, prompts, stored["request"] if stored else request, cut)
+
+
+def _ask_for_prompts(run: Run, prompts: Prompts, request: str, cut: Mapping[str, int | None] | None) -> Prompts:
+    """A stage that the reply leaves out stays as it is."""
+    try:
+        new, problem = {**prompts, **read_prompts(run.ask(request), prompts)}, None
+    except Unusable as reason:
+        new, problem = dict(prompts), str(reason)
+    text, stored = None if problem else joined(new), run.recall("revision")
+    if stored and stored["new"] != text:  # The stored episodes were played under the reading of that time.
+        new = {**prompts, **(parted(stored["new"], prompts) if stored["new"] else {})}
+    run.note("revision", old=joined(prompts), new=text, problem=problem, cut=cut)
+    return new
 
 
 def answer_format(prompts: Prompts) -> str:
     headings = " Keep each stage's heading line, which begins with ###." if len(prompts) > 1 else ""
     return f"Write only the new instruction, between two lines of three backticks (```).{headings}"
-
-
-def _read(reply: TeacherReply) -> tuple[str | None, str | None]:
-    if reply.finish != "complete":
-        return None, reply.finish
-    if not (fenced := _FENCED.search(reply.text)):
-        return None, "no fenced prompt" if reply.text.strip() else "empty"
-    prompt = fenced[1].rstrip("`").strip()
-    return (prompt, None) if prompt else (None, "empty")

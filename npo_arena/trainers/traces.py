@@ -1,72 +1,103 @@
 """Episodes as text for a teacher, cut by one rule when they exceed its context."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from npo_arena.core.errors import UsageError
 from npo_arena.core.records import Episode, Turn
 from npo_arena.core.text import shared_opening
 
+_LEAST_EXCERPT = 40  # Characters. Less reasoning than this tells nothing.
+
 
 class Trace(NamedTuple):
-    text: str
+    """One episode as the teacher sees it."""
+
+    text: str | None  # None where there is room only for the score.
     score: float
-    constrained: bool  # Whether the player could only make legal moves.
 
 
 type Render = Callable[[str, list[list[Trace]]], str]
 """Writes a request from the rules and each batch's traces."""
 
 
-class Fitted(NamedTuple):
-    request: str
-    episodes: int  # Shown, over all batches.
-    turns: int | None  # The most shown of any episode; None if all are whole.
+class Cut(NamedTuple):
+    """The most that is shown. None is all."""
+
+    reasoning: int | None = None  # Characters of each turn's reasoning.
+    turns: int | None = None  # Of the learner's turns in each episode.
+    episodes: int | None = None  # Of each batch.
 
 
-def fit(batches: Sequence[Sequence[Episode]], render: Render, fits: Callable[[str], bool]) -> Fitted:
-    """Drop each batch's middling episodes until its worst and best remain, then each episode's middle turns."""
+def fit(batches: Sequence[Sequence[Episode]], render: Render, fits: Callable[[str], bool]) -> tuple[str, Cut]:
+    """The request with the mildest cut that fits."""
     episodes = [episode for batch in batches for episode in batch]
     texts = [turn.observation for episode in episodes for turn in episode.turns if turn.by_learner]
     rules = shared_opening(texts + [episode.outcome.ending for episode in episodes])
 
-    def attempt(kept: int, turns: int | None) -> Fitted:
-        traces = [[_trace(episode, rules, turns) for episode in _extremes(batch, kept)] for batch in batches]
-        return Fitted(render(rules.strip(), traces), sum(map(len, traces)), turns)
+    def write(cut: Cut) -> str:
+        return render(rules.strip(), [_write_batch(batch, rules, cut) for batch in batches])
 
-    most_kept, most_turns = max(map(len, batches)), max(len(episode.turns) for episode in episodes)
-    cuts: list[tuple[int, int | None]] = [(kept, None) for kept in range(most_kept, min(most_kept, 2) - 1, -1)]
-    cuts += [(2, turns) for turns in range(most_turns - 1, 0, -1)]
-    if fits((whole := attempt(*cuts[0])).request):
-        return whole
-    place = bisect_left(cuts, True, lo=1, key=lambda cut: fits(attempt(*cut).request))
+    if fits(whole := write(Cut())):
+        return whole, Cut()
+    cuts = list(_list_cuts(episodes, max(map(len, batches))))
+    place = bisect_left(cuts, True, key=lambda cut: fits(write(cut)))
     if place == len(cuts):
-        raise UsageError("The teacher's context cannot hold even one turn of two episodes. Raise teacher_context.")
-    return attempt(*cuts[place])
+        raise UsageError("The teacher's context cannot hold even one turn of an episode. Raise teacher_context.")
+    return write(cuts[place]), cuts[place]
 
 
-def _extremes(batch: Sequence[Episode], kept: int) -> list[Episode]:
-    ranked = sorted(range(len(batch)), key=lambda place: batch[place].score)
-    return [batch[place] for place in sorted({*ranked[: (kept + 1) // 2], *ranked[-(kept // 2) :][: kept // 2]})]
+def _list_cuts(episodes: Sequence[Episode], batch_size: int) -> Iterator[Cut]:
+    """From the mildest: shorten reasoning, then drop middle turns, and only then whole episodes."""
+    by_episode = [[turn for turn in episode.turns if turn.by_learner] for episode in episodes]
+    characters = max((len(turn.choice.reasoning) for turns in by_episode for turn in turns), default=0)
+    most_turns, cut = max(map(len, by_episode)), Cut()
+    while characters:
+        characters = characters * 9 // 10 if characters > _LEAST_EXCERPT else 0
+        yield (cut := Cut(characters))
+    for turns in range(most_turns - 1, 1, -1):
+        yield (cut := cut._replace(turns=turns))
+    for shown in range(batch_size - 1, 0, -1):
+        yield (cut := cut._replace(episodes=shown))
+    if most_turns > 1:
+        yield cut._replace(turns=1)
 
 
-def _trace(episode: Episode, rules: str, most_turns: int | None) -> Trace:
-    lines = [_turn(turn, rules) for turn in episode.turns]
-    if most_turns is not None and len(lines) > most_turns:
-        first = most_turns // 2
-        lines[first : first - most_turns] = [f"({len(lines) - most_turns} turns left out)"]
-    ending = episode.outcome.ending.removeprefix(rules)
-    constrained = all(turn.choice.constrained for turn in episode.turns if turn.by_learner)
+def _write_batch(batch: Sequence[Episode], rules: str, cut: Cut) -> list[Trace]:
+    """The middling episodes go first, so that the worst and the best remain."""
+    ranked, kept = sorted(range(len(batch)), key=lambda place: batch[place].score), cut.episodes or len(batch)
+    shown = {*ranked[: (kept + 1) // 2], *ranked[::-1][: kept // 2]}
+    return [
+        Trace(_write_episode(episode, rules, cut) if place in shown else None, episode.score)
+        for place, episode in enumerate(batch)
+    ]
+
+
+def _write_episode(episode: Episode, rules: str, cut: Cut) -> str:
+    lines = [_write_turn(turn, rules, cut.reasoning) for turn in episode.turns]
+    own = [place for place, turn in enumerate(episode.turns) if turn.by_learner]
+    if cut.turns is not None and len(own) > cut.turns:
+        first, left_out = cut.turns // 2, len(own) - cut.turns
+        lines[own[first] : own[first + left_out]] = [f"({left_out} turns left out)"]
     heading = "Feedback" if any(turn.stage for turn in episode.turns) else "Final position"
-    return Trace("\n".join([*lines, f"{heading}:\n{ending}"]), episode.score, constrained)
+    return "\n".join([*lines, f"{heading}:\n{episode.outcome.ending.removeprefix(rules)}"])
 
 
-def _turn(turn: Turn, rules: str) -> str:
+def _write_turn(turn: Turn, rules: str, most_characters: int | None) -> str:
     if not turn.by_learner:
         return f"Opponent's move: {turn.choice.action}"
+    reasoning = _shorten(turn.choice.reasoning, most_characters)
     if turn.stage:
-        thought = f"Reasoning: {turn.choice.reasoning}\n" if turn.choice.reasoning else ""
+        thought = f"Reasoning: {reasoning}\n" if reasoning else ""
         return f"Input of {turn.stage}:\n{turn.observation}\n{thought}Output: {turn.choice.action}"
-    reasoning = f"Player's reasoning: {turn.choice.reasoning}\n" if turn.choice.reasoning else ""
-    return f"Position:\n{turn.observation.removeprefix(rules)}\n{reasoning}Player's move: {turn.choice.action}"
+    thought = f"Player's reasoning: {reasoning}\n" if reasoning else ""
+    return f"Position:\n{turn.observation.removeprefix(rules)}\n{thought}Player's move: {turn.choice.action}"
+
+
+def _shorten(reasoning: str, most_characters: int | None) -> str:
+    """The start shows how the position was read, and the end what was decided."""
+    if most_characters is None or len(reasoning) <= most_characters:
+        return reasoning
+    half = most_characters // 2
+    return f"{reasoning[:half]} (...) {reasoning[-half:]}" if half else ""

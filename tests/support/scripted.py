@@ -29,11 +29,14 @@ def decisions(game, seed=0):
 class TokenModel:
     """Its reasoning is the given ids; `score(path, token)` is a token's raw log-probability."""
 
-    context, spare_tokens = 4096, 0
+    context = 4096
 
     def __init__(self, score=lambda path, token: 0.0, reasoning=()):
         self._score, self._reasoning = score, tuple(reasoning)
         self.queries = []
+
+    def lookahead_tokens(self, length):
+        return 0
 
     def score(self, queries, temperature):
         self.queries += queries

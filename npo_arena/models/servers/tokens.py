@@ -25,7 +25,6 @@ class TokenServer(ABC):
     kind: ClassVar[str]
     renaming = "It takes a name from --served-model-name."
     text_field: ClassVar[str]  # In the reply of /detokenize.
-    spare_tokens = 8  # Each fork is a prompt of its own, so looking ahead is dear.
 
     def __init__(self, endpoint: Endpoint, model: str, chat: ChatFormat) -> None:
         self.endpoint, self.model = endpoint, model
@@ -45,6 +44,9 @@ class TokenServer(ABC):
     def require(self, mode: Mode, temperature: float) -> None:
         if mode == "global" and temperature != 1:  # It would take the scores of the whole vocabulary.
             raise UsageError(f"{self.kind} gives the global distribution only at temperature 1.")
+
+    def lookahead_tokens(self, length: int) -> int:
+        return 8  # Each fork is a prompt of its own, so looking ahead is dear.
 
     def forget(self) -> None:  # noqa: B027
         """A server keeps its own cache."""
