@@ -37,7 +37,7 @@ def never(ids):
 @pytest.mark.parametrize("architecture", tiny.ARCHITECTURES)
 def test_both_distributions_equal_a_plain_forward_pass(architecture, tmp_path):
     network, batch = tiny.network(architecture), decisions("Nim")[:3]
-    agent = arena.load_agent(tiny.save(tmp_path, model=network), think=0, temperature=0.6)
+    agent = arena.load_agent(tiny.save(tmp_path, model=network), think=0, temperature=0.6, precision="float32")
     assert (agent.model.engine.tree_limit == 0) == (architecture in ON_THE_PLAIN_PATH)
     expected = [reference.distributions(network, tiny.tokenizer(), decision, 0.6) for decision in batch]
     for mode in ("local", "global"):
@@ -68,7 +68,7 @@ def test_scores_are_exact_whatever_the_cache_has_kept_or_evicted(batches, capaci
 
 @pytest.mark.parametrize("architecture", ["llama", "qwen3", "gemma3_text", "gpt2"])
 def test_mixed_batches_stay_exact_after_eviction_and_after_an_adapter_changes(architecture, tmp_path):
-    agent = arena.load_agent(tiny.save(tmp_path, architecture), think=0)
+    agent = arena.load_agent(tiny.save(tmp_path, architecture), think=0, precision="float32")
     agent.model.engine._cache.tree.capacity = 400
     trained = replace(agent, adapter=Adapter.fresh(agent.model, 2, 4, None, 0))
     batch = [decisions(game, 1)[turn] for turn in (0, 2) for game in ("Nim", "TicTacToe", "ConnectFour")]
@@ -111,7 +111,7 @@ def test_running_out_of_memory_shrinks_the_batch_and_changes_no_result():
 
 
 def test_looking_ahead_in_the_trie_saves_passes_and_changes_no_choice(tiny_model):
-    agent, batch, found = arena.load_agent(tiny_model, think=0), decisions("Chess")[:12], []
+    agent, batch, found = arena.load_agent(tiny_model, think=0, precision="float32"), decisions("Chess")[:12], []
     for spare in (0, 10_000):
         engine = agent.model.engine.sibling(agent.model.engine.model)
         engine.lookahead_tokens, engine.score = Mock(return_value=spare), Mock(wraps=engine.score)
@@ -163,7 +163,10 @@ def test_a_shared_prefix_is_computed_once_across_episodes_and_turns():
 
 
 def test_threads_can_share_an_agent(tiny_model):
-    agent, games = arena.load_agent(tiny_model, think=3), [decisions("TicTacToe", seed) for seed in range(4)]
+    agent, games = (
+        arena.load_agent(tiny_model, think=3, precision="float32"),
+        [decisions("TicTacToe", seed) for seed in range(4)],
+    )
     with ThreadPoolExecutor(4) as pool:
         at_once = [[choice.action for choice in choices] for choices in pool.map(agent.act, games)]
     assert at_once == [[choice.action for choice in agent.act(game)] for game in games]

@@ -29,12 +29,12 @@ def test_a_model_writes_its_own_move_beside_one_under_the_trie(kind, written, ac
 
 @pytest.mark.parametrize("think", [0, 3])
 def test_the_tokens_trained_on_are_those_sampled(tiny_model, think):
-    agent = arena.load_agent(tiny_model, think=think)
+    agent = arena.load_agent(tiny_model, think=think, precision="float32")
     (choice,) = agent.act([FREE])
     (reply,) = gradient.build_replies(agent.decoder, [(FREE, choice)], 1.0)
     ((again, _),) = gradient.compute_log_probs(agent.decoder, [reply.trace])
     assert again.tolist() == pytest.approx(choice.sampled.log_probs, abs=1e-4)
-    prefix, ids = reply.trace.action.prefix, choice.sampled.answer_ids
+    prefix, ids = reply.trace.spans[-1].prefix, choice.sampled.answer_ids
     rows = reference.log_softmax_rows(tiny.network(), prefix + ids)[len(prefix) - 1 :]
     assert again[think:].tolist() == pytest.approx(rows[range(len(ids)), list(ids)].tolist(), abs=1e-4)
 

@@ -6,15 +6,12 @@ import npo_arena as arena
 from support import reference
 from support.scripted import decisions
 
-on_the_cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="on CUDA the engine computes in bfloat16")
-
 
 @pytest.fixture(scope="module")
 def agent(real_model):
-    return arena.load_agent(f"hf:{real_model}", think=0)
+    return arena.load_agent(f"hf:{real_model}", think=0, precision="float32")
 
 
-@on_the_cpu
 @pytest.mark.parametrize("game", ["Nim", "2048", "Chess"])
 def test_both_distributions_equal_a_plain_forward_pass(real_model, agent, game):
     network = AutoModelForCausalLM.from_pretrained(real_model, dtype=torch.float32)

@@ -98,13 +98,14 @@ def test_48_long_games_are_cut_to_a_context_of_8000_tokens(real_model):
     count = arena.load_agent(f"hf:{real_model}").model.chat.spell
     assert all(3000 < len(count(body["messages"][0]["content"])) <= 6000 for _, body in requests)
     cut = [event["cut"] for event in events if event["kind"] == "revision"][1]
-    assert (cut["episodes"], cut["episodes_shown"]) == (48, 4)
+    assert (cut["episodes"], cut["most_turns_shown"]) == (48, 2)
+    assert 20 < cut["episodes_shown"] < 48
     assert "turns left out" in requests[1][1]["messages"][0]["content"]
 
 
 @pytest.mark.parametrize("thinks", [False, True])
 def test_a_local_teacher_is_seeded_and_stays_within_its_limits(thinks, tmp_path):
-    name = tiny.save(tmp_path / "model", words=tiny.tokenizer(think_tokens=thinks))
+    name = tiny.save(tmp_path / "model", words=tiny.tokenizer(template=tiny.SWITCHES_THINK if thinks else tiny.CHAT))
     limits = {"teacher_context": 1200, "teacher_tokens": 16}
     first, again, other = (
         next(
@@ -115,7 +116,7 @@ def test_a_local_teacher_is_seeded_and_stays_within_its_limits(thinks, tmp_path)
         for out, seed in (("a", 0), ("b", 0), ("c", 1))
     )
     assert first == again != other
-    assert (first["finish"], first["reply_tokens"]) == ("cut off", 16)
+    assert (first["finish"], first["reply_tokens"]) == ("cut off", 8 if thinks else 16)  # No room for an answer.
     assert 800 < first["prompt_tokens"] <= 1200 - 16
 
 

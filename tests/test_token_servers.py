@@ -28,7 +28,7 @@ def test_distributions_and_choices_are_the_engines(kind, mode, temperature, name
         [*decisions("Nim")[:2], decisions("Chess")[0], wide],
         {"think": 0, "mode": mode, "temperature": temperature},
     )
-    local = arena.load_agent(tiny_model, **options)
+    local = arena.load_agent(tiny_model, precision="float32", **options)
     with answering(TokenServer(name)) as (url, _):
         remote = arena.load_agent(f"{kind}:{name}@{url}", **options)
         assert remote.distribution(batch) == [pytest.approx(each, abs=1e-4) for each in local.distribution(batch)]
@@ -89,13 +89,13 @@ def test_a_lost_server_keeps_what_was_finished_and_the_same_command_ends_the_run
         assert 0 < len(list(arena.episodes("run"))) < 30
         lost = False
         arena.bench("TicTacToe", "student.toml", boards=15, out="run")
-    arena.bench("TicTacToe", tiny_model, boards=15, think=0, out="local")
+    arena.bench("TicTacToe", tiny_model, boards=15, think=0, out="local", precision="float32")
     assert [each["actions"] for each in arena.episodes("run")] == [each["actions"] for each in arena.episodes("local")]
 
 
 def grpo(agent, out):
     options = {"budget": 24, "boards": 2, "think": 0, "grpo": {"learning_rate": 0.01}, "report": False}
-    arena.train("Nim", methods="grpo", agent=agent, out=out, **options)
+    arena.train("Nim", methods="grpo", agent=agent, precision="float32", out=out, **options)
     return [event for event in arena.events(out) if "mean_sampler_gap" in event]
 
 
@@ -120,3 +120,20 @@ def test_a_small_gap_to_the_sampler_is_logged_and_a_large_one_stops_the_run(name
         gc.collect()
     with answering(TokenServer(name, noise=5)) as (url, _), pytest.raises(arena.ModelError, match="weights differ"):
         grpo(f"vllm:{name}@{url}", "large")
+
+
+@pytest.mark.parametrize("ignored", ["q_proj", "v_proj"])
+def test_an_adapter_that_the_server_accepts_but_does_not_apply_is_caught_before_any_play(name, ignored):
+    class Careless(TokenServer):
+        def load_lora_adapter_route(self, body):
+            reply = super().load_lora_adapter_route(body)
+            for layer, weight in self.models[body["lora_name"]].named_parameters():
+                if f"{ignored}.lora_B" in layer:
+                    weight.zero_()
+            return reply
+
+    with answering(Careless(name, noise=0.1)) as (url, _):
+        with pytest.raises(arena.ModelError, match=f"'{ignored}' but does not apply it"):
+            grpo(f"vllm:{name}@{url}", "run")
+        gc.collect()
+    assert not Path("run").exists()

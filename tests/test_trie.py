@@ -17,8 +17,8 @@ class Letters:
 
     chat_template, eos_token_id, added_tokens_decoder = "any", 0, {}
 
-    def get_vocab(self):
-        return {}
+    def get_chat_template(self):
+        return self.chat_template
 
     def apply_chat_template(self, messages, **_):
         return "".join(message["content"] for message in messages)

@@ -13,16 +13,11 @@ if TYPE_CHECKING:
     from npo_arena.study.estimate import Estimate
 
 _JSON_FIELDS = ("game", "name", "boards", "mean", "gain", "low", "high")
-_OPTIONAL_FIELDS = ("mode", "at_reasoning_limit")
 
 
 def show(results: "Results", as_json: bool) -> None:
     if as_json:
-        rows = [
-            {key: getattr(row, key) for key in _JSON_FIELDS}
-            | {key: value for key in _OPTIONAL_FIELDS if (value := getattr(row, key)) not in ("", None)}
-            for row in results.rows
-        ]
+        rows = [{key: getattr(row, key) for key in (*_JSON_FIELDS, *["mode"] * bool(row.mode))} for row in results.rows]
         print(json.dumps({"results": rows}))
     else:
         baselines = {(row.game, row.name) for row in results.rows if row.verdict == "baseline"}

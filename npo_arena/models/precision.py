@@ -32,7 +32,8 @@ def keep_sensitive_parts_in_float32(model: Any) -> None:
         return
     for module in model.modules():
         if not any(module.children()) and all(weight.ndim == 1 for weight in module.parameters()):
-            module.float()
+            for name, weight in module.named_parameters():
+                setattr(module, name, nn.Parameter(weight.float(), requires_grad=False))
     model.get_input_embeddings().register_forward_hook(_widen)
     head = model.get_output_embeddings()
     if type(head) is nn.Linear:

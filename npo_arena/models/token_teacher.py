@@ -64,7 +64,8 @@ class TokenTeacher:
         limit = self._reply_room - min(self._reply_room // 2, _MOST_RESERVED_FOR_ANSWER)
         sampled = self._generate(reasoning.request(self._chat, prompt, limit, seed))
         thought = reasoning.close(self._chat, sampled)
-        if sampled[-1] in self._chat.end_ids and thought.text.endswith(FENCE):  # It answered without a marker.
+        ended_turn = sampled[-1] in self._chat.end_ids and self._chat.decode(sampled[-1:]) != self._chat.frame.marker
+        if ended_turn and FENCE in thought.text:  # It answered without closing its reasoning.
             return _Written(thought.text, True, len(sampled))
         # Cut off in mid-thought, a model would go on reasoning in its answer.
         opening = _ANSWER_OPENING if thought.end == "limit" else ""

@@ -38,24 +38,28 @@ def read_prompts(reply: TeacherReply, old: Prompts) -> dict[str, str]:
 def _assign_to_stages(blocks: Sequence[Block], names: Sequence[str]) -> Iterator[tuple[str, Block]]:
     """A stage is named by a heading inside the block, by the block's label, or by the last heading above it."""
     by_lower_case = {name.lower(): name for name in names}
-    heading = re.compile(
-        rf"^(?:[#*_`>\[\d.) \t-]|stage\b:?)*({'|'.join(map(re.escape, names))})"
-        r"(?:[*_`\]: \t]|\(?(?:stage|prompt|instruction|new|revised|updated)\)?)*$",
-        re.IGNORECASE | re.MULTILINE,
-    )
+    heading, stage_above = _heading_pattern(names), None
     for block in blocks:
         preamble, *sections = heading.split(block.text)
         if len(names) == 1:  # Its name is a heading only at the very top.
             has_title = len(sections) == 2 and not preamble and block.text.startswith("#") and names[0]
             yield names[0], block._replace(text=sections[1].strip()) if has_title else block
             continue
-        above = heading.findall(block.prose)
-        if stage := by_lower_case.get(block.label) or (above and by_lower_case[above[-1].lower()]):
+        if above := heading.findall(block.prose):
+            stage_above = by_lower_case[above[-1].lower()]
+        if stage := by_lower_case.get(block.label, stage_above):
             yield stage, block._replace(text=_unwrap(preamble))
         elif not sections and not _is_aside(block):
             raise Unusable("without headings")
         for name, text in zip(sections[::2], sections[1::2], strict=True):
             yield by_lower_case[name.lower()], block._replace(text=_unwrap(text))
+
+
+def _heading_pattern(names: Sequence[str]) -> re.Pattern[str]:
+    """A line such as `### name`, `**Stage 2: name**` or `name prompt:`."""
+    is_heading = r"(?=[ \t\d.)]*(?:#|\*\*|\[)|.*:[ \t]*$)"
+    dressing = r"(?:[#*_`\[\]()\d.: \t]|stage|prompt|instruction|new|revised|updated)*"
+    return re.compile(rf"^{is_heading}{dressing}({'|'.join(map(re.escape, names))})(?!\d){dressing}$", re.I | re.M)
 
 
 def _unwrap(text: str) -> str:

@@ -22,6 +22,7 @@ _LINEAR = {"linear_key_head_dim": 8, "linear_value_head_dim": 8, "linear_num_key
 ARCHITECTURES = {
     "llama": _GROUPED,
     "qwen3": _GROUPED,
+    "smollm3": {**_GROUPED, "no_rope_layer_interval": 2},
     "qwen3_moe": {**_GROUPED, "num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 16},
     "gpt2": {},
     "phi": {"intermediate_size": 48},
