@@ -16,7 +16,7 @@ from npo_arena.models.lora import Adapter
 from support import reference, tiny
 from support.scripted import decisions
 
-ON_THE_PLAIN_PATH = {"gemma2", "granite", "bloom", "lfm2", "qwen3_5_text"}
+ON_THE_PLAIN_PATH = {"gemma2", "granite", "bloom", "gpt_oss", "lfm2", "qwen3_5_text"}
 NETWORK = tiny.network(vocabulary=16)
 TOKEN_BYTES = 4 * (2 * 2 * 2 * 8 + 32)
 

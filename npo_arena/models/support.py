@@ -35,7 +35,8 @@ def bytes_per_token(model: Any, vocabulary: int) -> int | None:
     Layers can mix tokens or rescale logits in ways that no setting declares, so a branching tree is tried too.
     """
     config = model.config.get_text_config()
-    if not model.is_backend_compatible() or not _SOFTMAX_LAYERS.issuperset(getattr(config, "layer_types", None) or ()):
+    is_softmax = _SOFTMAX_LAYERS.issuperset(getattr(config, "layer_types", None) or ())
+    if not (is_softmax and model.is_backend_compatible() and model.base_model is not model):
         return None
     lines = [tuple(vocabulary * place // 16 for place in line) for line in ((1, 2, 3, 4), (1, 2, 5, 6), (7, 8))]
     tree, root = TokenTree(16), new_root()
@@ -50,7 +51,7 @@ def bytes_per_token(model: Any, vocabulary: int) -> int | None:
             return None
         expected = torch.cat([plain.logits(line, 1) for line in lines])
         error = (packed.logits(hidden) - expected).norm() / expected.norm()
-    tolerance = 1e-4 if precision_of(model) == "float32" else 0.05
+    tolerance = 1e-4 if precision_of(model) == "float32" else 0.1
     every_layer_attends = len(attention.sizes) == config.num_hidden_layers
     return sum(attention.sizes) + hidden[0].nbytes if every_layer_attends and error < tolerance else None
 

@@ -31,6 +31,7 @@ ARCHITECTURES = {
     "gemma2": {**_GROUPED, "attn_logit_softcapping": 1.0, "final_logit_softcapping": 3.0},
     "granite": {**_GROUPED, "logits_scaling": 4.0},
     "bloom": {},
+    "gpt_oss": {**_GROUPED, "num_local_experts": 4, "num_experts_per_tok": 2},
     "lfm2": {**_GROUPED, "layer_types": ["conv", "full_attention"]},
     "qwen3_5_text": {**_GROUPED, **_LINEAR, "layer_types": ["linear_attention", "full_attention"]},
 }
