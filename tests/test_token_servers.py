@@ -125,15 +125,22 @@ def test_a_small_gap_to_the_sampler_is_logged_and_a_large_one_stops_the_run(name
 @pytest.mark.parametrize("ignored", ["q_proj", "v_proj"])
 def test_an_adapter_that_the_server_accepts_but_does_not_apply_is_caught_before_any_play(name, ignored):
     class Careless(TokenServer):
+        skips = None
+
         def load_lora_adapter_route(self, body):
             reply = super().load_lora_adapter_route(body)
             for layer, weight in self.models[body["lora_name"]].named_parameters():
-                if f"{ignored}.lora_B" in layer:
+                if f"{self.skips}.lora_B" in layer:
                     weight.zero_()
             return reply
 
-    with answering(Careless(name, noise=0.1)) as (url, _):
-        with pytest.raises(arena.ModelError, match=f"'{ignored}' but does not apply it"):
-            grpo(f"vllm:{name}@{url}", "run")
+    with answering(server := Careless(name, noise=0.1)) as (url, _):
+        grpo(f"vllm:{name}@{url}", "earlier")
+        trained = next(event["adapter"] for event in arena.events("earlier") if event["kind"] == "trained")
+        assert arena.load_agent("earlier/Nim/grpo").identity["adapter"] == trained
+        server.skips = ignored
+        for start in (lambda: grpo(f"vllm:{name}@{url}", "run"), lambda: arena.load_agent("earlier/Nim/grpo")):
+            with pytest.raises(arena.ModelError, match=f"'{ignored}' but does not apply it"):
+                start()
         gc.collect()
     assert not Path("run").exists()

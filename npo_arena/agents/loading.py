@@ -126,7 +126,12 @@ def _trained(name: str, folder: Path, decoding: Decoding, precision: PrecisionRu
     student = _model_agent(
         precision.apply(saved.spec).model_copy(update={"name": name, "prompt": saved.prompt}), decoding
     )
-    return saved.policy(folder, student).agent(student)
+    trained = saved.policy(folder, student)
+    if trained.adapter and saved.server:
+        from npo_arena.agents.adapter_check import check_adapter
+
+        check_adapter(policy.as_model(student), trained.adapter)
+    return trained.agent(student)
 
 
 def _model_agent(spec: ModelSpec, decoding: Decoding) -> Agent:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from pydantic import Field
 
+from npo_arena.agents.adapter_check import check_adapter
 from npo_arena.agents.policy import Policy, as_model
 from npo_arena.core.errors import ModelError, UsageError
 from npo_arena.core.protocols import Agent
@@ -17,7 +18,6 @@ from npo_arena.core.records import Episode
 from npo_arena.decoding.reply import TrieDecoder
 from npo_arena.experiment.run import Run
 from npo_arena.models.lora import Adapter
-from npo_arena.trainers.adapter_check import check_adapter
 from npo_arena.trainers.base import Trainer
 from npo_arena.trainers.gradient import Draws, PolicyLoss, build_replies, estimate_kl
 

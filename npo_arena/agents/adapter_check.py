@@ -1,4 +1,4 @@
-"""Before training: does each adapted layer change the student's play, here and on its server?"""
+"""Does each adapted layer change the student's play, here and on its server?"""
 
 from collections.abc import Sequence
 
@@ -17,23 +17,22 @@ _NO_SHIFT = 1e-5
 _LEAST_SERVED_SHARE = 0.25
 
 
-def check_adapter(student: ModelAgent, adapter: Adapter, named_targets: Sequence[str] | None) -> None:
-    """Fill a fresh adapter with noise, one target at a time. PEFT and vLLM both skip a name that they cannot place."""
+def check_adapter(student: ModelAgent, adapter: Adapter, named_targets: Sequence[str] | None = None) -> None:
+    """Put noise on the adapter, one target at a time. PEFT and vLLM both skip a name that they cannot place."""
     ids = student.model.chat.spell(_PROBE_TEXT)
     query = Query(ids[:2], [Fork(ids[2:end], (ids[end],)) for end in range(2, len(ids))], normalised=True)
 
     def score(model: TokenModel) -> Scores:
         return model.score([query], 1.0)[0]
 
-    untrained, noise = score(adapter.engine), torch.Generator().manual_seed(0)
+    unchanged, noise = score(adapter.engine), torch.Generator().manual_seed(0)
     for target in named_targets or adapter.targets:
-        # Half of each layer's pair of weights starts at zero.
-        zeros = [each for name, each in adapter.named_parameters.items() if f".{target}." in name and not each.any()]
+        originals = {each: each.data for name, each in adapter.named_parameters.items() if _scales(name, target)}
         for size in _NOISE_SIZES:
-            for weight in zeros:
-                weight.data.copy_(torch.randn(weight.shape, generator=noise) * size)
+            for weight in originals:
+                weight.data = (torch.randn(weight.shape, generator=noise) * size).to(weight)
             adapter.engine.forget()
-            if (shift := _distance(score(adapter.engine), untrained)) > _CLEAR_SHIFT:
+            if (shift := _distance(score(adapter.engine), unchanged)) > _CLEAR_SHIFT:
                 break
         if shift < _NO_SHIFT and named_targets:
             raise UsageError(f"The grpo target {target!r} is no layer that {student.name} uses in play.")
@@ -42,11 +41,16 @@ def check_adapter(student: ModelAgent, adapter: Adapter, named_targets: Sequence
             if served < _LEAST_SERVED_SHARE * shift:
                 raise ModelError(
                     f"{student.name} accepts an adapter on {target!r} but does not apply it. "
-                    "Upgrade the server, or set the grpo option 'targets' to other layers."
+                    "Upgrade the server, or train other layers with the grpo option 'targets'."
                 )
-        for weight in zeros:
-            weight.data.zero_()
+        for weight, original in originals.items():
+            weight.data = original
     adapter.engine.forget()
+
+
+def _scales(weight_name: str, target: str) -> bool:
+    """Of each layer's two weights, the one that starts at zero."""
+    return f".{target}.lora_B." in weight_name or f".{target}.lora_embedding_A." in weight_name
 
 
 def _distance(scores: Scores, others: Scores) -> float:
