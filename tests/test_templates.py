@@ -28,7 +28,7 @@ FRAMES = {
     "qwen3_instruct_2507_v2": (False, CHATML, THOUGHT, ""),
     "qwen3_5_think": (True, CHATML, THOUGHT, EMPTY),
     "qwen3_5_nothink": (True, CHATML, THOUGHT, EMPTY),
-    "smollm3": (True, CHATML, THOUGHT, "<think>\n\n</think>\n"),
+    "smollm3": (True, CHATML, "<think>\nHmm\n</think>\n", "<think>\n\n</think>\n"),
     "llama3_2": (False, "<|eot_id|><|start_header_id|>assistant<|end_header_id|>\n\n", THOUGHT, ""),
     "gemma": (False, "<end_of_turn>\n<start_of_turn>model\n", THOUGHT, ""),
     "gemma3": (False, "<end_of_turn>\n<start_of_turn>model\n", THOUGHT, ""),

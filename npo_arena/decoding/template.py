@@ -73,7 +73,10 @@ class ChatTemplate:
         is_opened = on.rstrip().endswith(THINK_TAGS.opening.strip())
         inline = self._finished_turn(content=f"<think>{_REASONING}</think>{_ANSWER}")
         drops_reasoning = _ANSWER in inline and _REASONING not in inline
-        return (frame or THINK_TAGS) if has_switch or is_opened or drops_reasoning else None
+        if not (has_switch or is_opened or drops_reasoning):
+            return None
+        _, is_closed, separator = self._header(False).partition(THINK_TAGS.marker)  # The empty block shows it too.
+        return frame or (THINK_TAGS._replace(separator=separator) if is_closed else THINK_TAGS)
 
     def _printed_frame(self) -> Frame | None:
         """The frame in a finished turn whose reasoning is given apart, under any of the usual names."""
