@@ -25,7 +25,11 @@ def check_adapter(student: ModelAgent, adapter: Adapter, named_targets: Sequence
     def score(model: TokenModel) -> Scores:
         return model.score([query], 1.0)[0]
 
-    unchanged, noise = score(adapter.engine), torch.Generator().manual_seed(0)
+    def score_in_play() -> Scores:
+        return score(student.with_adapter(adapter).decoder.model)
+
+    unchanged, unchanged_in_play = score(adapter.engine), score_in_play()
+    noise = torch.Generator().manual_seed(0)
     for target in named_targets or adapter.targets:
         originals = {each: each.data for name, each in adapter.named_parameters.items() if _scales(name, target)}
         for size in _NOISE_SIZES:
@@ -36,13 +40,11 @@ def check_adapter(student: ModelAgent, adapter: Adapter, named_targets: Sequence
                 break
         if shift < _NO_SHIFT and named_targets:
             raise UsageError(f"The grpo target {target!r} is no layer that {student.name} uses in play.")
-        if not student.is_local:
-            served = _distance(score(student.with_adapter(adapter).model.engine), score(student.model.engine))
-            if served < _LEAST_SERVED_SHARE * shift:
-                raise ModelError(
-                    f"{student.name} accepts an adapter on {target!r} but does not apply it. "
-                    "Upgrade the server, or train other layers with the grpo option 'targets'."
-                )
+        if _distance(score_in_play(), unchanged_in_play) < _LEAST_SERVED_SHARE * shift:
+            raise ModelError(
+                f"{student.name} accepts an adapter on {target!r} but does not apply it. "
+                "Upgrade the server, or train other layers with the grpo option 'targets'."
+            )
         for weight, original in originals.items():
             weight.data = original
     adapter.engine.forget()
