@@ -41,6 +41,13 @@ def test_npo_goes_on_from_a_worse_prompt_and_returns_its_best():
     assert results.rows[1].mean == 0.9
 
 
+def test_npo_takes_the_later_of_two_rounds_that_differ_only_by_rounding():
+    moves = iter(["[0]", "[10]", "[20]", "[30]", "[0]", "[0]"])
+    results = train("npo", Player(lambda _: next(moves)), Teacher(), budget=4, boards=1, npo={"minibatch": 2})
+    assert [event["mean"] for event in events(results, "version")] == [0.15000000000000002, 0.15]
+    assert events(results, "trained")[0]["prompts"] == {"player": "<P1>"}
+
+
 def test_gepa_keeps_only_children_that_beat_their_parent():
     results = train("gepa", scoring(0.2, 0.1, 0.7, 0.5, *[0] * 9), Teacher(), budget=80)
     assert [(event["prompts"]["player"], event["parent"]) for event in events(results, "version")] == [

@@ -15,6 +15,7 @@ from npo_arena.agents.policy import Policy, as_model
 from npo_arena.core.errors import ModelError, UsageError
 from npo_arena.core.protocols import Agent
 from npo_arena.core.records import Episode
+from npo_arena.core.scores import find_rounding_margin
 from npo_arena.decoding.reply import TrieDecoder
 from npo_arena.experiment.run import Run
 from npo_arena.models.lora import Adapter
@@ -22,7 +23,6 @@ from npo_arena.trainers.base import Trainer
 from npo_arena.trainers.gradient import Draws, PolicyLoss, build_replies, estimate_kl
 
 _MOST_MEAN_GAP = 0.5  # Far above what bfloat16 explains.
-_ROUNDING = 1e-9  # Scores that differ by less than this share of their size are equal.
 
 
 class Grpo(Trainer):
@@ -112,8 +112,7 @@ def compute_advantages(episodes: Sequence[Episode], score_range: tuple[float, fl
     """Each score against its own seat's mean, so the first mover's edge earns nothing, over the group's deviation."""
     scores = np.array([episode.score for episode in episodes], float)
     seats = np.array([episode.start.seat for episode in episodes])
-    # The range gives a size to scores near zero, such as 0.1 + 0.2 - 0.3.
-    rounding = _ROUNDING * max(np.abs(scores).max(), min(score_range[1] - score_range[0], 1.0))
+    rounding = find_rounding_margin(scores, score_range)
     for seat in set(seats):
         scores[seats == seat] -= scores[seats == seat].mean()
     scores[np.abs(scores) <= rounding] = 0.0
