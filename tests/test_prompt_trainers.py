@@ -57,6 +57,13 @@ def test_gepa_keeps_only_children_that_beat_their_parent():
     assert results.rows[1].mean == 0.7
 
 
+def test_gepa_does_not_take_rounding_for_a_better_child():
+    moves = iter(f"[{hundredths}]" for hundredths in (0, 0, 30, 0, 10, 20, 0, 0))
+    sizes = {"minibatch": 2, "validation": 1}
+    results = train("gepa", Player(lambda _: next(moves)), Teacher(), budget=6, boards=1, gepa=sizes)
+    assert (len(events(results, "revision")), len(events(results, "version"))) == (1, 1)
+
+
 def test_validation_scores_come_from_validation_boards():
     held_out = {f"Board {start.board}" for start in boards.starts(GameTask(Dial()), "validation", 0, range(18))}
     student = Player(lambda decision: "[-100]" if decision.observation.splitlines()[-1] in held_out else "[100]")

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 from gepa.api import optimize
@@ -13,6 +14,7 @@ from pydantic import Field
 
 from npo_arena.agents.policy import Policy
 from npo_arena.core.records import Episode, Start
+from npo_arena.core.scores import find_best
 from npo_arena.experiment.run import Run
 from npo_arena.trainers.base import Trainer
 from npo_arena.trainers.revision import revise
@@ -39,9 +41,9 @@ class Gepa(Trainer):
         bridge: Any = _Bridge(run, self.minibatch)
 
         def must_stop(gepa_state: Any) -> bool:
-            means = gepa_state.program_full_scores_val_set
+            best, *_ = find_best(gepa_state.program_full_scores_val_set, run.score_range)
             with _unhidden():
-                run.offer(Policy(dict(gepa_state.program_candidates[means.index(max(means))])))
+                run.offer(Policy(dict(gepa_state.program_candidates[best])))
             return run.left < dearest_round
 
         try:
@@ -52,6 +54,7 @@ class Gepa(Trainer):
                 adapter=bridge,
                 batch_sampler=bridge,
                 logger=bridge,
+                acceptance_criterion=bridge,
                 # The library's own limit is checked only after it has been passed.
                 stop_callbacks=must_stop,
                 skip_perfect_score=False,  # It takes any score of 1 or more for perfect.
@@ -62,7 +65,7 @@ class Gepa(Trainer):
             raise failure.error from None
         for prompts, parents, mean in zip(result.candidates, result.parents, result.val_aggregate_scores, strict=True):
             run.note("version", prompts=prompts, parent=parents[0], mean=mean)
-        return Policy(result.candidates[result.best_idx])
+        return Policy(result.candidates[find_best(result.val_aggregate_scores, run.score_range)[0]])
 
 
 class _Failure(BaseException):
@@ -81,7 +84,7 @@ def _unhidden() -> Iterator[None]:
 
 
 class _Bridge:
-    """The library's adapter, batch sampler and logger."""
+    """The library's adapter, batch sampler, acceptance criterion and logger."""
 
     def __init__(self, run: Run, minibatch: int) -> None:
         self._run, self._minibatch, self._drawn = run, minibatch, 0
@@ -117,6 +120,11 @@ class _Bridge:
                 if (new := revise(self._run, {name: old}, [shown], partial(_request, old))[name]) != old:
                     changed[name] = new
         return changed
+
+    def should_accept(self, proposal: Any, state: object) -> bool:
+        """The library's strict improvement, except that rounding is none."""
+        means = [fmean(proposal.subsample_scores_before), fmean(proposal.subsample_scores_after)]
+        return find_best(means, self._run.score_range) == [1]
 
     def log(self, message: str) -> None:
         """The run's record has all of it."""

@@ -12,7 +12,7 @@ from npo_arena.agents.policy import Policy
 from npo_arena.core.errors import UsageError
 from npo_arena.core.prompts import joined
 from npo_arena.core.records import Episode, Pairing, Prompts
-from npo_arena.core.scores import find_rounding_margin
+from npo_arena.core.scores import find_best
 from npo_arena.experiment.run import Run
 from npo_arena.trainers.base import Trainer
 from npo_arena.trainers.revision import answer_format, revise
@@ -64,7 +64,8 @@ class Npo(Trainer):
             judged = run.play(Policy(prompts), run.validation(self.validation)) if self.validation else episodes
             rounds.append(Round(len(rounds), prompts, _mean(episodes), _mean(judged)))
             run.note("version", prompts=dict(prompts), mean=rounds[-1].merit)
-            run.offer(best := Policy(_find_best(rounds, run.score_range).prompts))
+            *_, latest_best = find_best([each.merit for each in rounds], run.score_range)
+            run.offer(best := Policy(rounds[latest_best].prompts))
             if run.left < self._round_size:  # A further version could not be played, so it could not be chosen.
                 return best
             batches = [*batches, episodes][-self.window :]
@@ -73,13 +74,6 @@ class Npo(Trainer):
 
     def next_prompts(self, run: Run, window: Sequence[Round], batches: list[list[Episode]]) -> Prompts:
         return revise(run, window[-1].prompts, batches, partial(_request, run.has_questions, window))
-
-
-def _find_best(rounds: Sequence[Round], score_range: tuple[float, float]) -> Round:
-    """The latest, on a tie."""
-    merits = [each.merit for each in rounds]
-    least = max(merits) - find_rounding_margin(merits, score_range)
-    return next(each for each in reversed(rounds) if each.merit >= least)
 
 
 def _mean(episodes: Sequence[Episode]) -> float:
