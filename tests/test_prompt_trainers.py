@@ -58,7 +58,7 @@ def test_gepa_keeps_only_children_that_beat_their_parent():
 
 
 def test_gepa_does_not_take_rounding_for_a_better_child():
-    moves = iter(f"[{hundredths}]" for hundredths in (0, 0, 30, 0, 10, 20, 0, 0))
+    moves = iter(f"[{each}]" for each in (0, 0, 30, 0, 10, 20, 0, 0))  # The untrained test and validation are first.
     sizes = {"minibatch": 2, "validation": 1}
     results = train("gepa", Player(lambda _: next(moves)), Teacher(), budget=6, boards=1, gepa=sizes)
     assert (len(events(results, "revision")), len(events(results, "version"))) == (1, 1)
