@@ -1,3 +1,4 @@
+import copy
 import json
 import logging
 from dataclasses import replace
@@ -57,7 +58,7 @@ def test_a_real_models_distribution_in_bfloat16_is_near_that_in_float32(real_mod
 def test_sampling_scoring_and_the_loss_agree_where_logits_are_large(cache_bytes):
     network = tiny.network("phi", 64)
     network.lm_head.bias += 40  # Here bfloat16 has steps of 0.25.
-    engine, prefix = Engine.around(network.bfloat16(), 64, cache_bytes), (1, 2, 3)
+    engine, prefix = Engine.around(copy.deepcopy(network).bfloat16(), 64, cache_bytes), (1, 2, 3)
     ((ids, sampled),) = engine.generate([Generation(prefix, 40, 0, lambda ids: False)], 1.0)
     (scores,) = engine.score([Query(prefix, [Fork(ids[:end], tuple(range(64))) for end in range(40)], True)], 1.0)
     ((trained, _),), _ = engine.differentiable([Span(prefix, ids)], [], 1.0)
@@ -65,6 +66,7 @@ def test_sampling_scoring_and_the_loss_agree_where_logits_are_large(cache_bytes)
     assert scores.exp().sum(1).tolist() == pytest.approx([1] * 40, abs=1e-4)
     for again in (scores[range(40), list(ids)], trained):
         assert (again - torch.tensor(sampled)).abs().mean() < 0.015
+    assert (scores - reference.log_softmax_rows(network, prefix + ids)[2:-1]).abs().mean() < 0.03
 
 
 def test_large_attention_scores_keep_their_differences_while_reasoning():
