@@ -49,8 +49,8 @@ class Adapter:
             if not (folder / file).is_file():  # PEFT would go on to look for a pickle, then on the Hub.
                 raise UsageError(f"{folder} lacks {file}.")
         try:
-            with _building(seed=0):
-                return cls(base, PeftModel.from_pretrained(twin(base.engine.model), folder))
+            with _building(seed=0):  # As trainable, since the engine would pack a copy of frozen weights.
+                return cls(base, PeftModel.from_pretrained(twin(base.engine.model), folder, is_trainable=True))
         except Exception as error:
             raise ModelError(f"Cannot load the adapter in {folder}: {first_line(error)}") from error
 
