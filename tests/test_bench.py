@@ -47,7 +47,7 @@ def test_the_opponent_sees_neither_the_agents_reasoning_nor_its_prompt():
 
 
 def test_episodes_do_not_depend_on_how_many_run_at_once(tiny_model, monkeypatch):
-    task, agent = GameTask(arena.make("Nim")), arena.load_agent(tiny_model, think=2)
+    task, agent = GameTask(arena.make("Nim")), arena.load_agent(tiny_model, think=2, precision="float32")
     starts = dict(enumerate(boards.starts(task, "test", 0, range(6))))
 
     def actions(width):

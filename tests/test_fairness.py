@@ -91,7 +91,10 @@ def test_a_curve_tests_the_best_policy_so_far(method, expected):
 
 
 def test_a_curve_does_not_change_grpos_training(tiny_model):
-    plain, curved = (train("grpo", tiny_model, game="Nim", budget=24, think=0, curve=curve) for curve in ([], [8]))
+    plain, curved = (
+        train("grpo", tiny_model, game="Nim", budget=24, think=0, curve=curve, precision="float32")
+        for curve in ([], [8])
+    )
     assert (curved.rows[1].spent, curved.rows[2]) == (8, plain.rows[1])
 
 

@@ -109,7 +109,7 @@ def test_peft_alone_loads_the_adapter(tiny_model):
 
 
 def test_it_learns_and_its_folder_plays_as_the_table_says(tiny_model):
-    options = {"budget": 240, "boards": 40, "think": 0, "grpo": {"learning_rate": 0.01}}
+    options = {"budget": 240, "boards": 40, "think": 0, "precision": "float32", "grpo": {"learning_rate": 0.01}}
     trained = arena.train(Dial(), methods="grpo", agent=tiny_model, **options)
     assert trained.rows[1].verdict == "better"
     group = [episode for episode in arena.episodes(trained.folder) if episode["split"] == "train"][:8]

@@ -129,7 +129,7 @@ def test_the_reports_command_reproduces_the_run(tiny_model):
 
 @pytest.mark.parametrize("mode", ["local", "global"])
 def test_a_moves_recorded_odds_are_the_distributions(mode, tiny_model):
-    agent, decision = arena.load_agent(tiny_model, think=0, mode=mode), decisions("Chess")[0]
+    agent, decision = arena.load_agent(tiny_model, think=0, mode=mode, precision="float32"), decisions("Chess")[0]
     (choice,), (shares,) = agent.act([decision]), agent.distribution([decision])
     assert choice.action in dict(choice.odds)
     assert len(choice.odds) == 6

@@ -47,6 +47,7 @@ def test_a_run_that_is_killed_at_random_moments_ends_with_the_unbroken_record(me
     moments = random.Random(method)
     with answering(teacher) as (url, requests):
         options = {"agent": tiny_model, "teacher": f"openai:m@{url}", "budget": 120, "boards": 10, "think": 0}
+        options["precision"] = "float32"  # In bfloat16, the other batches of a continued run can change a draw.
         arena.train("TicTacToe", methods=method, out="whole", report=False, **options)
         total, asked = len(rows("whole")), len(requests)
         command = [

@@ -33,9 +33,8 @@ def test_a_run_stopped_at_episode_100_goes_on_to_the_same_record(method, tiny_mo
 
     def train(out):
         teacher = Teacher(lambda _: f"Prompt {len(requests.append(0) or requests)}")
-        return arena.train(
-            "Nim", methods=method, agent=tiny_model, teacher=teacher, budget=144, boards=3, think=0, out=out
-        )
+        options = {"budget": 144, "boards": 3, "think": 0, "precision": "float32"}
+        return arena.train("Nim", methods=method, agent=tiny_model, teacher=teacher, out=out, **options)
 
     monkeypatch.setattr(Log, "add", counted)
     stop_at = None

@@ -99,7 +99,7 @@ def test_on_two_nodes_a_killed_worker_and_a_failing_job_change_no_episode(tmp_pa
 
 
 def test_a_local_ray_trains_an_adapter_from_agent_files_as_a_run_in_turn_does(tiny_model):
-    Path("student.toml").write_text(f'model = "{tiny_model}"\nthink = 0')
+    Path("student.toml").write_text(f'model = "{tiny_model}"\nthink = 0\nprecision = "float32"')
     options = {"method": "grpo", "agent": "student.toml", "opponent": ROOT / "agents" / "centre.py", "budget": 16}
     command = ["train", "Nim", "--boards=2", *(f"--{key}={value}" for key, value in options.items())]
     on_ray = [Path(sys.executable).with_name("npo-arena"), *command, "--ray=local", "--out=ray"]
