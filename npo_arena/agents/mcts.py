@@ -2,13 +2,13 @@
 
 import math
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from pydantic import Field
 
 from npo_arena.core.errors import UsageError
 from npo_arena.core.options import Options
-from npo_arena.core.protocols import Agent, Identity
+from npo_arena.core.protocols import Identity
 from npo_arena.core.records import Choice, Decision, Position
 from npo_arena.envs.game import Game
 
@@ -30,6 +30,10 @@ class SearchAgent(Options):
     def identity(self) -> Identity:
         return {"agent": "mcts", "simulations": self.simulations}
 
+    def check_game(self, game: Game) -> None:
+        if game.information != "perfect":
+            raise UsageError(f"{_NEEDS} {game.name} is not one.")
+
     def act(self, decisions: Sequence[Decision]) -> list[Choice]:
         return [Choice(self._search(decision)) for decision in decisions]
 
@@ -44,14 +48,6 @@ class SearchAgent(Options):
             if root.proved is None:
                 _simulate(root, decision.position.clone(), draws, *decision.score_range)
         return root.best(decision.score_range[0]).action
-
-
-def refuse_unsuited(games: Iterable[Game], agents: Sequence[Agent], opponent: Agent | None = None) -> None:
-    """A game for one player ignores the opponent."""
-    for game in games:
-        players = [*agents, opponent] if game.players > 1 else agents
-        if game.information != "perfect" and any(isinstance(agent, SearchAgent) for agent in players):
-            raise UsageError(f"{_NEEDS} {game.name} is not one.")
 
 
 class _Node:

@@ -29,6 +29,6 @@ class RandomAgent:
 
 
 def _actions(decision: Decision) -> tuple[str, ...]:
-    if not (actions := decision.legal_actions or decision.examples):
+    if not (actions := decision.known_actions):
         raise UsageError("Random play needs legal actions or examples to draw from.")
     return actions

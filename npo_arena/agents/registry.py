@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from npo_arena.agents import policy
+from npo_arena.agents.blind import BlindAgent
 from npo_arena.agents.language_model import ModelAgent
 from npo_arena.agents.mcts import SearchAgent
 from npo_arena.agents.policy import SavedPolicy
 from npo_arena.agents.python_file import FileAgent
 from npo_arena.agents.random import RandomAgent
+from npo_arena.agents.reference import LadderAgent, ReferenceAgent
 from npo_arena.agents.spec import AGENT_FORMS, FORMS, KINDS, LoadingRule, ModelBacked, ModelSpec
 from npo_arena.agents.teacher_limits import TeacherLimits
 from npo_arena.agents.text import TextAgent, human
@@ -28,7 +30,14 @@ if TYPE_CHECKING:
 type Name = str | PathLike[str]
 type Player = Name | ModelSpec | Agent | Callable[[str], str]
 
-MODEL_FREE_NAMES = ("random", "mcts", "human")
+_SIMPLE: dict[str, Callable[[], Agent]] = {
+    "random": RandomAgent,
+    "blind": BlindAgent,
+    "ladder": LadderAgent,
+    "reference": ReferenceAgent,
+    "human": human,
+}
+MODEL_FREE_NAMES = (*_SIMPLE, "mcts")
 _NO_RULE = LoadingRule()
 _PROBE = Decision("Be brief.", "Choose.", ("[kq 71]", "[zx 38]", "[zx 95]"), 0)
 
@@ -114,10 +123,8 @@ def _named(name: str | ModelSpec, common: Decoding, given: Mapping[str, Any], ru
     if spec is not None:
         return _model_agent(rule.apply(spec), override_decoding(common, spec, given))
     kind, colon, simulations = (name := str(name)).lower().partition(":")
-    if name.lower() == "random":
-        return RandomAgent()
-    if name.lower() == "human":
-        return human()
+    if name.lower() in _SIMPLE:
+        return _SIMPLE[name.lower()]()
     if kind == "mcts":
         return SearchAgent.parse({"simulations": simulations} if colon else {}, "mcts")
     if folder := _trained_folder(name):

@@ -17,7 +17,7 @@ from npo_arena.servers.options import ServerOptions
 
 KINDS = ("hf", "vllm", "sglang", "llama", "openai")
 FORMS = "hf:NAME, vllm:NAME@URL, sglang:NAME@URL, llama:NAME@URL, openai:NAME[@URL] or FILE.toml"
-AGENT_FORMS = f"random, mcts, human, FILE.py, a trained method's folder, {FORMS}"
+AGENT_FORMS = f"random, blind, ladder, reference, mcts, human, FILE.py, a trained method's folder, {FORMS}"
 
 
 _USUAL = Decoding()

@@ -57,7 +57,9 @@ class Tested:
 
 def _was_drawn(turns: list[dict[str, Any]]) -> bool:
     """Such an episode is a fresh sample, even if it happens to equal another."""
-    return any(turn["probability"] is not None and turn["probability"] < _SURE for turn in turns)
+    return any(
+        "is_drawn" in turn or (turn["probability"] is not None and turn["probability"] < _SURE) for turn in turns
+    )
 
 
 def _moves(stored: dict[str, Any]) -> tuple[str, ...]:

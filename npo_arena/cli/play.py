@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from npo_arena.agents.mcts import refuse_unsuited
 from npo_arena.agents.registry import load_agents
+from npo_arena.agents.scripted import refuse_unsuited
 from npo_arena.agents.spec import LoadingRule
 from npo_arena.core.protocols import Agent, Identity
 from npo_arena.core.records import Choice, Decision, Start

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Protocol, Self, TypedDict
+from typing import Any, Literal, NamedTuple, Protocol, Self, TypedDict
 
 from npo_arena.core.errors import UsageError
 from npo_arena.core.text import find_shared_opening
@@ -53,6 +53,14 @@ class Position(Protocol):
     def clone(self) -> Self: ...
 
 
+class Seat(NamedTuple):
+    """Where a game's decision is made. It holds none of the board's secrets."""
+
+    game: Any  # The `Game`, which is only rules.
+    number: int
+    seed: int  # The same for all decisions on a board.
+
+
 @dataclass(frozen=True, slots=True)
 class Decision:
     """One question to an agent. The prompt is the system message, the observation the user's."""
@@ -67,6 +75,7 @@ class Decision:
     score_range: tuple[float, float] = field(default=(-1.0, 1.0), repr=False)
     stage: str = field(default="", repr=False)  # In a question's pipeline: the name of this step and of its prompt.
     answer_tokens: int = field(default=0, repr=False)  # If not 0, the answer is plain text of at most this length.
+    seat: Seat | None = field(default=None, repr=False, compare=False)  # None in a question's pipeline.
 
     def __post_init__(self) -> None:
         _make_plain(self, "legal_actions", "seed", "examples", "score_range", "answer_tokens")
@@ -80,6 +89,11 @@ class Decision:
             ((repeated, _),) = Counter(actions).most_common(1)
             raise UsageError(f"The legal action {repeated!r} is listed twice.")
         object.__setattr__(self, "legal_actions", tuple(actions))
+
+    @property
+    def known_actions(self) -> tuple[str, ...]:
+        """The legal actions; in a free-text game, the examples."""
+        return self.legal_actions or self.examples
 
     def with_prompt(self, prompt: str | None) -> Self:
         """The decision under an agent's own prompt, if it has one. A pipeline's stage has its part of it already."""
@@ -111,6 +125,7 @@ class Choice:
     odds: tuple[tuple[str, float], ...] = ()  # The likeliest actions, or beginnings of actions, with their chances.
     reasoning_end: ReasoningEnd | None = None  # Whether the model ended its reasoning, or reached the limit.
     is_cut: bool = False  # Whether an answer in free text ran into its limit of tokens.
+    is_drawn: bool = False  # Whether chance had a say in it, where no probability tells.
 
     def __post_init__(self) -> None:
         _make_plain(self)

@@ -4,7 +4,7 @@ import copy
 import operator
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from itertools import islice
 from typing import Any, ClassVar, Literal, Self
@@ -14,6 +14,7 @@ from npo_arena.core.plugins import Plugin
 from npo_arena.core.records import MOST_ACTIONS
 from npo_arena.core.text import find_last_bracketed
 from npo_arena.core.values import fix_order
+from npo_arena.envs.scripted_play import Shortcut, select_best
 
 
 class State(ABC):
@@ -100,7 +101,7 @@ class State(ABC):
 class Game(Plugin, ABC):
     """The rules of a game. Its fields are its options."""
 
-    version: ClassVar[int] = 0  # Rises whenever a board, observation, legal set or score changes.
+    version: ClassVar[int] = 0  # Rises whenever a board, observation, legal set, score or reference's move changes.
     players: ClassVar[int]
     score_range: ClassVar[tuple[float, float]] = (-1.0, 1.0)
     # "perfect": the observation decides all that can follow. "chance": but for draws yet to come.
@@ -134,6 +135,25 @@ class Game(Plugin, ABC):
 
     @abstractmethod
     def new(self, seed: int) -> State: ...
+
+    @property
+    def has_reference(self) -> bool:
+        """A subclass does not inherit a reference player, as its rules or its text may differ."""
+        return not vars(type(self)).keys().isdisjoint(("find_reference_actions", "compute_exact_values"))
+
+    def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
+        """The legal actions that a strong player finds equally good. It is asked only where there is a choice."""
+        if (values := self.compute_exact_values(observation, actions)) is None:
+            raise GameError(f"{self.name} gives neither a reference action nor exact values here.")
+        return select_best(actions, values)
+
+    def compute_exact_values(self, observation: str, actions: Sequence[str]) -> Sequence[float] | None:
+        """For each action, the mover's expected score under best play by all. None where that is not known exactly."""
+        return None
+
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        """Ways to score without reading the board, by name, which `blind` tries beside its own."""
+        return {}
 
 
 def _take_any_integer(new: Callable[..., State]) -> Any:

@@ -6,8 +6,8 @@ from typing import Any
 
 import gymnasium
 
-from npo_arena.agents.mcts import refuse_unsuited
 from npo_arena.agents.registry import Player
+from npo_arena.agents.scripted import refuse_unsuited
 from npo_arena.agents.text import read_action
 from npo_arena.core.errors import UsageError, unknown
 from npo_arena.core.protocols import PendingDecision

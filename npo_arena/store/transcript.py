@@ -24,12 +24,13 @@ def encode(episode: Episode, with_samples: bool) -> str:
 
 def encode_choice(choice: Choice, with_samples: bool) -> dict[str, Any]:
     sampled = choice.sampled if with_samples else None
-    of_models = {
+    optional = {
         "mode": choice.mode,
         "illegal_replies": choice.illegal_replies,
         "odds": choice.odds,
         "reasoning_end": choice.reasoning_end,
         "is_cut": choice.is_cut,
+        "is_drawn": choice.is_drawn,
     }
     return {
         "action": choice.action,
@@ -39,7 +40,7 @@ def encode_choice(choice: Choice, with_samples: bool) -> dict[str, Any]:
         "reply_tokens": choice.reply_tokens,
         "sampled": sampled and [sampled.reasoning_ids, sampled.log_probs, sampled.answer_ids],
         "constrained": choice.constrained,
-    } | {key: value for key, value in of_models.items() if value}
+    } | {key: value for key, value in optional.items() if value}
 
 
 def parse(text: str) -> dict[str, Any]:

@@ -9,9 +9,9 @@ from itertools import product
 from typing import Any
 
 from npo_arena.agents.language_model import ModelAgent
-from npo_arena.agents.mcts import refuse_unsuited
 from npo_arena.agents.policy import Policy
 from npo_arena.agents.registry import load_agents, load_teacher
+from npo_arena.agents.scripted import refuse_unsuited
 from npo_arena.agents.spec import LoadingRule, ModelBacked, ModelSpec
 from npo_arena.agents.teacher_limits import TeacherLimits
 from npo_arena.core.errors import GameError, StoreError, UsageError, wrap_errors

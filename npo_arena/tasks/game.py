@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 from npo_arena.core.errors import GameError, IllegalAction
 from npo_arena.core.protocols import Identity, PendingDecision, Play
-from npo_arena.core.records import ILLEGAL, OPPONENT_ILLEGAL, Choice, Decision, Outcome, Prompts, Split, Start
+from npo_arena.core.records import ILLEGAL, OPPONENT_ILLEGAL, Choice, Decision, Outcome, Prompts, Seat, Split, Start
 from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.game import Game
 from npo_arena.envs.playout import board_fingerprint
@@ -59,6 +59,7 @@ class GameEpisode:
     def __init__(self, task: GameTask, start: Start, prompts: Prompts) -> None:
         self.start, self._task, self._game, self._prompts = start, task, task.game, prompts
         self._state, self._turn = task.game.new(start.board), 0
+        self._seats = [Seat(task.game, seat, derive_seed("seat", start.board)) for seat in range(task.seats)]
         self.now = self._look()
 
     def answer(self, choice: Choice) -> None:
@@ -86,8 +87,8 @@ class GameEpisode:
         legal = state.legal_actions()
         examples = state.known_actions() if legal is None else ()
         position = state if self._game.information == "perfect" else None
-        decision = Decision(prompt, state.observe(player), legal, seed, examples, position, self._game.score_range)
-        return PendingDecision(player, decision)
+        shown = prompt, state.observe(player), legal, seed, examples, position, self._game.score_range
+        return PendingDecision(player, Decision(*shown, seat=self._seats[player]))
 
     def _forfeit(self, player: int, refusal: IllegalAction) -> Outcome:
         seat, scores = self.start.seat, tuple(map(float, self._game.forfeit(player)))

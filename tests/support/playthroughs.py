@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import tempfile
+from itertools import islice
 from pathlib import Path
 
 import npo_arena as arena
@@ -12,6 +13,7 @@ from npo_arena.core.seeds import fingerprint
 
 FOLDER = Path(__file__).parents[1] / "envs" / "playthroughs"
 WORDS = Path(__file__).parents[1] / "data" / "words"
+_REFERENCE_MOVES = 60
 
 
 def install_words(data, lists):
@@ -49,7 +51,19 @@ def playthrough(name):
         digest = fingerprint(seen, state.scores(), state.metrics())[:16]
         ending = state.observe(0).partition("\n\n")[2]
         parts.append(f"Seed {seed}, {digest}\n{' '.join(moves)}\n{ending}\n{state.scores()} {state.metrics()}")
+    if game.has_reference:
+        parts.append(f"The reference, seed 0\n{' '.join(islice(play_reference(game, 0), _REFERENCE_MOVES))}")
     return "\n\n".join(parts) + "\n"
+
+
+def play_reference(game, seed):
+    """Yield the moves of the reference in every seat."""
+    state, draws = game.new(seed), random.Random(seed)
+    while state.player is not None:
+        actions = state.known_actions()
+        best = game.find_reference_actions(state.observe(state.player), actions, draws) if actions[1:] else actions
+        yield (action := draws.choice(best))
+        state.apply(action)
 
 
 def recorded(name):

@@ -1,0 +1,142 @@
+"""The best play that never reads the board: a shortcut, a fixed order of moves or a fixed mixture of them."""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from statistics import fmean, pstdev
+
+from npo_arena.agents.random import RandomAgent
+from npo_arena.agents.reference import LadderAgent
+from npo_arena.agents.scripted import ScriptedAgent
+from npo_arena.core.protocols import Agent, PendingDecision
+from npo_arena.core.records import Choice, Decision, Seat, Start
+from npo_arena.envs.game import Game
+from npo_arena.envs.scripted_play import Shortcut
+from npo_arena.tasks.boards import board_seed
+from npo_arena.tasks.game import GameEpisode, GameTask
+
+_MOVES = 12_000  # Of both players: for learning a seat's weights, and as many again for choosing its policy.
+_LEAST_MOVES = 8  # What an episode counts as at least, since a board takes time to make.
+_BATCH, _LEARNING_RATE = 16, 0.2
+_FAVOURED, _FAVOUR = 2, (0.5, 0.8)
+_COMMON: dict[str, Shortcut] = {
+    "random": lambda actions, seat: actions,
+    "first legal": lambda actions, seat: actions[:1],
+    "last legal": lambda actions, seat: actions[-1:],
+}
+
+
+@dataclass(frozen=True)
+class BlindPolicy:
+    """A shortcut by its name, or else weights: the logarithms of a mixture's odds, or an order's priorities."""
+
+    name: str
+    weights: Mapping[str, float] = field(default_factory=dict)
+    is_order: bool = False
+
+    def choose(self, game: Game, seat: int, actions: Sequence[str], draws: random.Random) -> str:
+        if not self.weights:
+            return draws.choice((_COMMON | dict(game.list_shortcuts()))[self.name](actions, seat))
+        if self.is_order:
+            return max(actions, key=lambda action: self.weights.get(action, 0.0))
+        return draws.choices(actions, _compute_odds(self.weights, actions))[0]
+
+
+class BlindAgent(ScriptedAgent):
+    """For each game and seat, it plays the policy that did best on training boards against a scripted opponent."""
+
+    name = "blind"
+
+    def __init__(self, opponent: Agent | None = None) -> None:
+        """Without an opponent it is chosen against `bench`'s default one."""
+        self._opponent = opponent
+        self._policies: dict[tuple[Game, int], BlindPolicy] = {}
+
+    def find_policy(self, game: Game, seat: int) -> BlindPolicy:
+        if (game, seat) not in self._policies:
+            opponent = self._opponent or (LadderAgent() if game.has_reference else RandomAgent())
+            self._policies[game, seat] = _Search(GameTask(game), seat, opponent).find_best()
+        return self._policies[game, seat]
+
+    def choose(self, decision: Decision, seat: Seat, draws: random.Random) -> Choice:
+        policy = self.find_policy(seat.game, seat.number)
+        return Choice(policy.choose(seat.game, seat.number, decision.known_actions, draws), is_drawn=True)
+
+
+@dataclass
+class _Search:
+    """The search for one seat's policy. A count of moves bounds it, so every machine finds the same."""
+
+    task: GameTask
+    seat: int
+    opponent: Agent
+    moves: int = 0
+
+    def find_best(self) -> BlindPolicy:
+        """Successive halving: all who are left play the same boards, and the worse half leaves."""
+        left = list(self._list_candidates())
+        totals, boards = {policy.name: 0.0 for policy in left}, count()
+        rounds = math.ceil(math.log2(len(left)))
+        for _ in range(rounds):
+            end = self.moves + _MOVES // rounds
+            while self.moves < end:
+                board = next(boards)
+                for policy in left:
+                    totals[policy.name] += self._play(policy, board, sample=0)[0]
+            left = sorted(left, key=lambda policy: -totals[policy.name])[: (len(left) + 1) // 2]
+        return left[0]
+
+    def _list_candidates(self) -> Iterator[BlindPolicy]:
+        yield from map(BlindPolicy, _COMMON | dict(self.task.game.list_shortcuts()))
+        weights, sizes = self._learn_weights()
+        if weights:
+            yield BlindPolicy("a learnt order", weights, is_order=True)
+            yield BlindPolicy("a learnt mixture", weights)
+        for action in sorted(sizes, key=lambda action: -len(sizes[action]))[:_FAVOURED]:
+            for share in _FAVOUR:
+                odds = share / (1 - share) * (fmean(sizes[action]) - 1)
+                yield BlindPolicy(f"{action} about {share:.0%} of the time", {action: math.log(odds)})
+
+    def _learn_weights(self) -> tuple[dict[str, float], dict[str, list[int]]]:
+        """REINFORCE. It also returns, for each action, the sizes of the legal sets that held it."""
+        weights, sizes, boards = defaultdict[str, float](float), defaultdict[str, list[int]](list), count()
+        while self.moves < _MOVES:
+            play, batch = partial(self._play, BlindPolicy("random", dict(weights)), sample=1), []
+            while len(batch) < _BATCH and self.moves < _MOVES:
+                batch.append(play(next(boards)))
+            scores, step = [score for score, _ in batch], defaultdict[str, float](float)
+            mean, deviation = fmean(scores), pstdev(scores) or 1.0
+            for score, turns in batch:
+                advantage = (score - mean) / deviation / math.sqrt(len(turns) or 1)
+                for actions, chosen in turns:
+                    total = sum(odds := _compute_odds(weights, actions))
+                    for action, each in zip(actions, odds, strict=True):
+                        step[action] += advantage * ((action == chosen) - each / total)
+                        sizes[action].append(len(actions))
+            for action, change in step.items():
+                weights[action] += _LEARNING_RATE * change
+        return dict(weights), sizes
+
+    def _play(self, policy: BlindPolicy, board: int, sample: int) -> tuple[float, list[tuple[Sequence[str], str]]]:
+        """The score, and each choice that the policy had with what it chose."""
+        start = Start("train", board_seed(self.task.name, "train", sample, board), self.seat)
+        episode, turns, moves = GameEpisode(self.task, start, self.task.prompts_from("")), [], 0
+        while isinstance(episode.now, PendingDecision):
+            (seat, decision), moves = episode.now, moves + 1
+            if seat != self.seat:
+                episode.answer(self.opponent.act([decision])[0])
+                continue
+            action = policy.choose(self.task.game, seat, decision.known_actions, random.Random(decision.seed))
+            if len(decision.known_actions) > 1:
+                turns.append((decision.known_actions, action))
+            episode.answer(Choice(action))
+        self.moves += max(moves, _LEAST_MOVES)
+        return episode.now.score, turns
+
+
+def _compute_odds(weights: Mapping[str, float], actions: Sequence[str]) -> list[float]:
+    return [math.exp(weights.get(action, 0.0)) for action in actions]
