@@ -21,7 +21,10 @@ class ReferenceAgent(ScriptedAgent):
             raise UsageError(f"{game.name} has no reference player, so {self.name} cannot play it.")
 
     def choose(self, decision: Decision, seat: Seat, draws: random.Random) -> Choice:
-        return Choice(draws.choice(_find_best(decision, seat.game, draws)), is_drawn=True)
+        best: Sequence[str] = decision.known_actions
+        if len(best) > 1:
+            best = seat.game.find_reference_actions(decision.observation, best, draws)
+        return Choice(draws.choice(best), is_drawn=len(best) > 1)
 
 
 class LadderAgent(ReferenceAgent):
@@ -30,12 +33,6 @@ class LadderAgent(ReferenceAgent):
     name = "ladder"
 
     def choose(self, decision: Decision, seat: Seat, draws: random.Random) -> Choice:
-        if draws.random() < seat.seed % RUNGS / (RUNGS - 1):
-            return super().choose(decision, seat, draws)
-        return Choice(draws.choice(decision.known_actions), is_drawn=True)
-
-
-def _find_best(decision: Decision, game: Game, draws: random.Random) -> Sequence[str]:
-    if len(actions := decision.known_actions) == 1:
-        return actions
-    return game.find_reference_actions(decision.observation, actions, draws)
+        is_strong = draws.random() < seat.seed % RUNGS / (RUNGS - 1)
+        action = super().choose(decision, seat, draws).action if is_strong else draws.choice(decision.known_actions)
+        return Choice(action, is_drawn=True)
