@@ -5,12 +5,11 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import count
 from statistics import fmean, pstdev
 
 from npo_arena.agents.random import RandomAgent
-from npo_arena.agents.reference import LadderAgent
+from npo_arena.agents.reference import ReferenceAgent, choose_default_opponent
 from npo_arena.agents.scripted import ScriptedAgent
 from npo_arena.core.protocols import Agent, PendingDecision
 from npo_arena.core.records import Choice, Decision, Seat, Start
@@ -28,6 +27,8 @@ _COMMON: dict[str, Shortcut] = {
     "first legal": lambda actions, seat: actions[:1],
     "last legal": lambda actions, seat: actions[-1:],
 }
+
+type _Choices = list[tuple[tuple[str, ...], str]]
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,13 @@ class BlindAgent(ScriptedAgent):
     name = "blind"
 
     def __init__(self, opponent: Agent | None = None) -> None:
-        """Without an opponent it is chosen against `bench`'s default one."""
-        self._opponent = opponent
+        """It is chosen against this opponent if that answers at once, and else against `bench`'s default one."""
+        self._opponent = opponent if isinstance(opponent, RandomAgent | ReferenceAgent) else None
         self._policies: dict[tuple[Game, int], BlindPolicy] = {}
 
     def find_policy(self, game: Game, seat: int) -> BlindPolicy:
         if (game, seat) not in self._policies:
-            opponent = self._opponent or (LadderAgent() if game.has_reference else RandomAgent())
+            opponent = self._opponent or choose_default_opponent(game)
             self._policies[game, seat] = _Search(GameTask(game), seat, opponent).find_best()
         return self._policies[game, seat]
 
@@ -105,9 +106,9 @@ class _Search:
         """REINFORCE. It also returns, for each action, the sizes of the legal sets that held it."""
         weights, sizes, boards = defaultdict[str, float](float), defaultdict[str, list[int]](list), count()
         while self.moves < _MOVES:
-            play, batch = partial(self._play, BlindPolicy("random", dict(weights)), sample=1), []
+            policy, batch = BlindPolicy("random", dict(weights)), list[tuple[float, _Choices]]()
             while len(batch) < _BATCH and self.moves < _MOVES:
-                batch.append(play(next(boards)))
+                batch.append(self._play(policy, next(boards), sample=1))
             scores, step = [score for score, _ in batch], defaultdict[str, float](float)
             mean, deviation = fmean(scores), pstdev(scores) or 1.0
             for score, turns in batch:
@@ -121,7 +122,7 @@ class _Search:
                 weights[action] += _LEARNING_RATE * change
         return dict(weights), sizes
 
-    def _play(self, policy: BlindPolicy, board: int, sample: int) -> tuple[float, list[tuple[Sequence[str], str]]]:
+    def _play(self, policy: BlindPolicy, board: int, sample: int) -> tuple[float, _Choices]:
         """The score, and each choice that the policy had with what it chose."""
         start = Start("train", board_seed(self.task.name, "train", sample, board), self.seat)
         episode, turns, moves = GameEpisode(self.task, start, self.task.prompts_from("")), [], 0

@@ -3,8 +3,10 @@
 import random
 from collections.abc import Sequence
 
+from npo_arena.agents.random import RandomAgent
 from npo_arena.agents.scripted import ScriptedAgent
 from npo_arena.core.errors import UsageError
+from npo_arena.core.protocols import Agent
 from npo_arena.core.records import Choice, Decision, Seat
 from npo_arena.envs.game import Game
 
@@ -36,3 +38,8 @@ class LadderAgent(ReferenceAgent):
         is_strong = draws.random() < seat.seed % RUNGS / (RUNGS - 1)
         action = super().choose(decision, seat, draws).action if is_strong else draws.choice(decision.known_actions)
         return Choice(action, is_drawn=True)
+
+
+def choose_default_opponent(game: Game) -> Agent:
+    """That of `bench`."""
+    return LadderAgent() if game.has_reference and game.players > 1 else RandomAgent()

@@ -14,6 +14,7 @@ from npo_arena.agents.policy import SavedPolicy
 from npo_arena.agents.python_file import FileAgent
 from npo_arena.agents.random import RandomAgent
 from npo_arena.agents.reference import LadderAgent, ReferenceAgent
+from npo_arena.agents.scripted import ScriptedAgent
 from npo_arena.agents.spec import AGENT_FORMS, FORMS, KINDS, LoadingRule, ModelBacked, ModelSpec
 from npo_arena.agents.teacher_limits import TeacherLimits
 from npo_arena.agents.text import TextAgent, human
@@ -35,9 +36,8 @@ _SIMPLE: dict[str, Callable[[], Agent]] = {
     "blind": BlindAgent,
     "ladder": LadderAgent,
     "reference": ReferenceAgent,
-    "human": human,
 }
-MODEL_FREE_NAMES = (*_SIMPLE, "mcts")
+MODEL_FREE_NAMES = (*_SIMPLE, "mcts", "human")
 _NO_RULE = LoadingRule()
 _PROBE = Decision("Be brief.", "Choose.", ("[kq 71]", "[zx 38]", "[zx 95]"), 0)
 
@@ -70,6 +70,16 @@ def as_agent(player: Any) -> Agent:
     if not callable(player) or isinstance(player, type):
         raise UsageError(f"{player!r} is not a name, a function of text, nor an object with name, identity and act.")
     return TextAgent(player)
+
+
+def find_scripted(player: Player) -> Agent | None:
+    """The built-in agent that this is or names, if its moves need neither a model nor a person."""
+    if not isinstance(player, str):
+        return player if isinstance(player, RandomAgent | ScriptedAgent | SearchAgent) else None
+    kind, colon, simulations = player.lower().partition(":")
+    if kind == "mcts":
+        return SearchAgent.parse({"simulations": simulations} if colon else {}, "mcts")
+    return _SIMPLE[kind]() if kind in _SIMPLE and not colon else None
 
 
 def resolve_decoding(names: Iterable[Name], given: Mapping[str, Any]) -> Decoding:
@@ -122,11 +132,10 @@ def _named(name: str | ModelSpec, common: Decoding, given: Mapping[str, Any], ru
     spec = name if isinstance(name, ModelSpec) else ModelSpec.find(name)
     if spec is not None:
         return _model_agent(rule.apply(spec), override_decoding(common, spec, given))
-    kind, colon, simulations = (name := str(name)).lower().partition(":")
-    if name.lower() in _SIMPLE:
-        return _SIMPLE[name.lower()]()
-    if kind == "mcts":
-        return SearchAgent.parse({"simulations": simulations} if colon else {}, "mcts")
+    if scripted := find_scripted(name := str(name)):
+        return scripted
+    if name.lower() == "human":
+        return human()
     if folder := _trained_folder(name):
         return _trained(name, folder, common, rule)
     if name.lower().endswith(".py"):

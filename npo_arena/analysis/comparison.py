@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from npo_arena.analysis import paired
 from npo_arena.analysis.paired import Gain
@@ -65,17 +66,33 @@ def _explain_disjoint(entry: Entry, other: Entry) -> str | None:
     return "each board is left out for one of them" if set(entry.boards).isdisjoint(other.boards) else None
 
 
+def find_common_boards(*entries: Entry) -> list[int]:
+    tests = [test for entry in entries for test in entry.tests]
+    return [board for board in entries[-1].boards if all(board in test.scores for test in tests)]
+
+
+def tabulate(entry: Entry, boards: Sequence[int]) -> NDArray[np.float64]:
+    """Its scores, as trainings by boards."""
+    return np.array([[test.scores[board] for board in boards] for test in entry.tests])
+
+
+def count_distinct(entries: Sequence[Entry], boards: Sequence[int]) -> int:
+    """The boards, less those that all played alike, and less other spellings of a question."""
+    tests = [test for entry in entries for test in entry.tests]
+    plays = {tests[0].questions.get(board, board): tuple(test.plays[board] for test in tests) for board in boards}
+    return len(set(plays.values()))
+
+
 def compare(entry: Entry, other: Entry, family: int) -> tuple[Comparison, Gain]:
-    tests = [*entry.tests, *other.tests]
-    boards = [board for board in other.boards if all(board in test.scores for test in tests)]
-    own, base = (np.array([[test.scores[board] for board in boards] for test in each.tests]) for each in (entry, other))
-    _, units = np.unique([tests[0].questions.get(board, board) for board in boards], return_inverse=True)
-    plays = dict(zip(units, (hash(tuple(test.plays[board] for test in tests)) for board in boards), strict=True))
-    distinct, differences = len(set(plays.values())), paired.merge_boards(own - base, units)
-    worst, best = entry.score_range
-    gain = paired.paired_gain(differences.tolist(), best - worst, distinct)
+    boards = find_common_boards(entry, other)
+    own, base, distinct = tabulate(entry, boards), tabulate(other, boards), count_distinct([entry, other], boards)
+    _, units = np.unique([entry.tests[0].questions.get(board, board) for board in boards], return_inverse=True)
+    differences, (worst, best) = paired.merge_boards(own - base, units), entry.score_range
+    gain = paired.paired_gain(differences, best - worst, distinct)
     spread, unpaired = float((own - base).mean(0).var()), float(own.mean(0).var() + base.mean(0).var())
-    deviation = float(differences.mean(0).var(ddof=1) * len(boards) / len(plays)) ** 0.5 if gain.error else None
+    deviation = (
+        float(differences.mean(0).var(ddof=1) * len(boards) / differences.shape[1]) ** 0.5 if gain.error else None
+    )
     removed = 1 - spread / unpaired if unpaired > 1e-18 else None
     names = entry.game, entry.label, other.label
     return Comparison.of(

@@ -1,7 +1,8 @@
 """What a reader should know before trusting a row."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from npo_arena.analysis import leakage
 from npo_arena.analysis.scores import Entry, Tested
@@ -9,7 +10,10 @@ from npo_arena.core.records import ILLEGAL, OPPONENT_ILLEGAL
 from npo_arena.store.events import FAILED_TRAINING, GROUP, OVERLAP, REVISION, TRAINED, LeftOut
 from npo_arena.store.log import Log
 
-_MOST_LISTED = 5
+if TYPE_CHECKING:
+    from npo_arena.analysis.results import Result
+
+_MOST_LISTED, _MOST_BLIND_SKILL = 5, 0.5
 
 
 def on_game(entries: Sequence[Entry]) -> Iterator[str]:
@@ -29,6 +33,15 @@ def on_game(entries: Sequence[Entry]) -> Iterator[str]:
             yield f"{entry.game}, {entry.label}: its prompt holds {leaked} test answers. The report lists them."
     if len({entry.decoding.get("think") for entry in entries} - {None}) > 1:
         yield f"{entries[0].game}: the agents differ in how much they may reason."
+
+
+def on_baselines(baselines: Mapping[str, "Result"]) -> Iterator[str]:
+    blind, reference = baselines.get("blind"), baselines.get("reference")
+    if blind and reference and (blind.skill or 0) > _MOST_BLIND_SKILL:
+        yield (
+            f"{blind.game}: the reference adds only {reference.mean - blind.mean:.2f} to blind, which never reads the "
+            f"board and has a skill of {blind.skill:.2f}. A high score here need not be good play."
+        )
 
 
 def _on_log(log: Log, test: Tested) -> Iterator[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri, stdtrit
 
 _SMALL_SAMPLE = 50
@@ -55,7 +55,7 @@ class Gain:
         return math.exp(excludes)
 
 
-def paired_gain(differences: Sequence[Sequence[float]], widest: float, distinct: int | None = None) -> Gain:
+def paired_gain(differences: ArrayLike, widest: float, distinct: int | None = None) -> Gain:
     """From a table of trainings by boards, of which only `distinct` are not exact repeats of another."""
     table = np.array(differences, float)
     (repeats, boards), by_board, gain = table.shape, table.mean(0), float(table.mean())

@@ -1,7 +1,7 @@
 """The results of one run or several, computed from their stores alone."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from html import escape
@@ -14,15 +14,17 @@ from typing import Any
 from npo_arena.analysis import notes, tables
 from npo_arena.analysis.comparison import Comparison, compare, explain_unpaired, overall
 from npo_arena.analysis.costs import Cost, cost
-from npo_arena.analysis.scores import Entry
+from npo_arena.analysis.scores import Entry, count_spent
+from npo_arena.analysis.skill import measure_skill
 from npo_arena.core.errors import UsageError
 from npo_arena.core.records import ILLEGAL
 from npo_arena.core.usage import Usage
 from npo_arena.store import database
-from npo_arena.store.events import POINT
+from npo_arena.store.events import SHORTCUT
 from npo_arena.store.run_store import RunStore
 
 _ROWS_IN_REPR = 12
+NOT_ABOVE_BLIND = ", but no better than blind"
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,24 @@ class Result:
     failed: int = 0  # Test episodes that got no answer. Their boards are not among `boards`.
     trained_on: int = 0  # Test boards that are left out since it was trained on them.
     cut_answers: int = 0  # Answers in the test that ran into their limit of tokens.
+    opponent: str = ""  # Its name; empty in a game for one.
+    skill: float | None = None  # The mean on the scale where `random` is 0 and `reference` 1.
+    skill_low: float | None = None  # Its 95% interval. None while those two cannot be told apart.
+    skill_high: float | None = None
+    beats_blind: bool | None = None  # Whether its gain over `blind` is detectable, uncorrected.
+    blunders: float | None = None  # The share of its choices that threw value away, where values are known exactly.
+    met_in_training: float | None = None  # The share of its test decisions that it had met in training.
+    shortcut: str = ""  # For the baseline `blind`: the policy that it plays.
+
+    @property
+    def full_verdict(self) -> str:
+        """The verdict, with the warning that a gain may be a shortcut's."""
+        return self.verdict + (NOT_ABOVE_BLIND if self.verdict == "better" and self.beats_blind is False else "")
 
     def __repr__(self) -> str:
         gain = f", gain {self.gain:+.3f} [{self.low:+.3f}, {self.high:+.3f}]" if self.p is not None else ""
-        return f"<Result {self.game!r}, {self.name!r}: mean {self.mean:.3f}{gain}, {self.verdict}>"
+        skill = "" if self.skill is None else f", skill {self.skill:.2f}"
+        return f"<Result {self.game!r}, {self.name!r}: mean {self.mean:.3f}{skill}{gain}, {self.full_verdict}>"
 
 
 @dataclass(frozen=True)
@@ -67,6 +83,7 @@ class Results:
     overall: tuple[Comparison, ...]  # The same over all games.
     usage: Usage = field(default_factory=Usage)  # Of the whole study, with its tests and its checks of servers.
     report: Path | None = None
+    baselines: tuple[Result, ...] = ()  # `random`, `blind` and `reference` at each game. They are in no comparison.
 
     def __repr__(self) -> str:
         more = [f"  and {len(self.rows) - _ROWS_IN_REPR} more"] if self.rows[_ROWS_IN_REPR:] else []
@@ -118,14 +135,21 @@ def analyse(stores: Sequence[RunStore]) -> tuple[Results, Entries]:
         else:
             meetings.append((entry, other))
     compared = {pair: compare(*pair, len(meetings)) for pair in meetings}
-    rows = []
+    rows, baselines, paid_baselines = list[Result](), list[Result](), list[Entry]()
     for entries in by_game.values():
+        scales = _find_baselines(entries)
         for entry in entries:
+            scale = next((each for each in scales if not explain_unpaired(entry, each["random"])), {})
             if entry.point is not None and not explain_unpaired(entry, entries[0]):
-                rows.append(_row(entry, compare(entry, entries[0], max(len(meetings), 1))[0]))
+                rows.append(_row(entry, compare(entry, entries[0], max(len(meetings), 1))[0], scale))
             else:
-                rows.append(_row(entry, compared.get((entry, entries[0]), [None])[0]))
+                rows.append(_row(entry, compared.get((entry, entries[0]), [None])[0], scale))
         rows[-len(entries)] = replace(rows[-len(entries)], gain=0.0, low=0.0, high=0.0, verdict="baseline")
+        for scale in scales:
+            by_name = {name: replace(_row(each, None, scale), verdict="baseline") for name, each in scale.items()}
+            baselines += by_name.values()
+            remarks += notes.on_baselines(by_name)
+            paid_baselines += [each for each in scale.values() if each.logs[0].usage(is_test=True)]
     remarks += [note for entries in finals if entries for note in notes.on_game(entries)]
     pairs = tuple(comparison for comparison, _ in compared.values())
     for game, fewest in {each.game: each for each in sorted(pairs, key=lambda each: -each.distinct_boards)}.items():
@@ -148,10 +172,24 @@ def analyse(stores: Sequence[RunStore]) -> tuple[Results, Entries]:
         if entry.is_method or not entry.store.manifest.methods
         for log in entry.logs
     ]
+    costs += [replace(cost(each.logs[0], is_test=True), name=f"{each.label} (baseline)") for each in paid_baselines]
     games = {game for store in stores for game in store.manifest.games}
     across = tuple(overall(list(compared.values()), len(games)))
     usage = sum((each for store in stores for each in store.list_usage()), Usage())
-    return Results(tuple(rows), tuple(remarks), stores[0].folder, tuple(costs), pairs, across, usage), by_game
+    found = Results(tuple(rows), tuple(remarks), stores[0].folder, tuple(costs), pairs, across, usage)
+    return replace(found, baselines=tuple(baselines)), by_game
+
+
+def _find_baselines(entries: Sequence[Entry]) -> list[dict[str, Entry]]:
+    """One game's baselines by name: once for all the runs that have the same boards and opponent."""
+    found: list[dict[str, Entry]] = []
+    for store, entry in {entry.store: entry for entry in entries}.items():
+        run = entry.label.removesuffix(entry.logs[0].key.label) if found else ""
+        logs = {name: log for name, log in store.baselines(entry.game).items() if store.is_tested(log)}
+        own = {name: Entry(store, run + name, name, [log]) for name, log in logs.items()}
+        if "random" in own and all(explain_unpaired(own["random"], each["random"]) for each in found):
+            found.append(own)
+    return found
 
 
 def _entries(stores: Sequence[RunStore]) -> Iterator[Entry]:
@@ -165,12 +203,14 @@ def _entries(stores: Sequence[RunStore]) -> Iterator[Entry]:
                     yield Entry(store, run + logs[0].key.label, name, logs, point)
 
 
-def _row(entry: Entry, comparison: Comparison | None) -> Result:
+def _row(entry: Entry, comparison: Comparison | None, baselines: Mapping[str, Entry]) -> Result:
     tests, seats = entry.tests, range(entry.seats) if entry.seats > 1 else ()
 
     paired: dict[str, Any] = {
         key: getattr(comparison, key, None) for key in ("gain", "low", "high", "p", "corrected_p")
     }
+
+    skill, blind = measure_skill(entry, baselines), baselines.get("blind")
 
     def count(seat: int, sign: int) -> int:
         return sum(test.outcomes[seat, sign] for test in tests)
@@ -181,7 +221,7 @@ def _row(entry: Entry, comparison: Comparison | None) -> Result:
         len(entry.boards),
         fmean(test.scores[board] for test in tests for board in entry.boards),
         **paired,
-        spent=max(point["spent"] if (point := log.event(POINT)) else log.count(is_test=False) for log in entry.logs),
+        spent=max(map(count_spent, entry.logs)),
         verdict=comparison.verdict if comparison else "not comparable",
         illegal=sum(test.counts[ILLEGAL] for test in tests),
         illegal_replies=sum(test.illegal_replies for test in tests),
@@ -192,4 +232,12 @@ def _row(entry: Entry, comparison: Comparison | None) -> Result:
         failed=sum(len(test.failures) for test in tests),
         trained_on=len({event["board"] for test in tests for event in test.trained_on}),
         cut_answers=sum(test.cut_answers for test in tests),
+        opponent=entry.opponent,
+        skill=skill.value,
+        skill_low=skill.low,
+        skill_high=skill.high,
+        beats_blind=compare(entry, blind, 1)[0].low > 0 if blind else None,
+        blunders=entry.share_of_blunders,
+        met_in_training=entry.share_met_in_training,
+        shortcut="; ".join(dict.fromkeys(event["name"] for event in entry.logs[0].events(SHORTCUT))),
     )

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from npo_arena.agents.registry import MODEL_FREE_NAMES
 from npo_arena.core.records import CHAT_MODES, ILLEGAL, OPPONENT_ILLEGAL, RATIOS
 from npo_arena.core.text import drop_spelling
-from npo_arena.store.events import FAILED_TEST, TRAINED_ON
+from npo_arena.store.events import FAILED_TEST, POINT, TRAINED_ON
 from npo_arena.store.log import Log
 from npo_arena.store.run_store import RunStore
 
@@ -27,6 +28,8 @@ class Tested:
         self.illegal_replies = 0
         self.reasoning_ends: Counter[str | None] = Counter()
         self.cut_answers = 0
+        self.graded, self.blunders = 0, 0  # Moves whose values are known exactly, and those that threw value away.
+        self.observations: Counter[int] = Counter()  # The hashes of what the learner saw.
         self.questions: dict[int, int] = {}  # By row: equal for spellings of one question.
         self.failures, self.trained_on = (
             [event for number, event in log.numbered_events(kind).items() if number < size]
@@ -41,11 +44,14 @@ class Tested:
             self.scores[board] += score
             self.plays[board] += hash((seat, score, board if _was_drawn(turns) else _moves(stored)))
             self.outcomes[seat, (score > even_score) - (score < even_score)] += 1
+            self.graded += len(stored["regrets"])
+            self.blunders += sum(regret > 0 for regret in stored["regrets"].values())
             for metric, value in stored["metrics"].items():
                 self.totals[metric] += value
                 self.counts[metric] += 1
             for turn in turns:
                 if turn["by_learner"]:
+                    self.observations[hash(stored["opening"] + turn["observation"])] += 1
                     self.modes.add(turn.get("mode") or "")
                     self.illegal_replies += turn.get("illegal_replies", 0)
                     self.cut_answers += turn.get("is_cut", False)
@@ -55,9 +61,14 @@ class Tested:
             self.scores[board] /= self.episodes / len(self.scores)
 
 
+def count_spent(log: Log) -> int:
+    """The training and validation episodes behind a test."""
+    return point["spent"] if (point := log.event(POINT)) else log.count(is_test=False)
+
+
 def _was_drawn(turns: list[dict[str, Any]]) -> bool:
-    """Such an episode is a fresh sample, even if it happens to equal another."""
-    return any(
+    """Such an episode is a fresh sample, even if it happens to equal another. So is one kept without its moves."""
+    return not turns or any(
         "is_drawn" in turn or (turn["probability"] is not None and turn["probability"] < _SURE) for turn in turns
     )
 
@@ -89,7 +100,11 @@ class Entry:
 
     @property
     def is_method(self) -> bool:
-        return self.name in self.store.manifest.methods
+        return self.name in self.store.manifest.methods and not self.is_baseline
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.logs[0].key.is_baseline
 
     def label_of(self, log: Log) -> str:
         """One training's, such as npo#2."""
@@ -116,6 +131,30 @@ class Entry:
         return at_limit / (at_limit + ended) if at_limit + ended else None
 
     @property
+    def share_of_blunders(self) -> float | None:
+        graded = sum(test.graded for test in self.tests)
+        return sum(test.blunders for test in self.tests) / graded if graded else None
+
+    @property
+    def share_met_in_training(self) -> float | None:
+        """Of its decisions in the test, those whose observation it had, word for word, in training or validation."""
+        if not self.is_method or self.tests[0].questions:
+            return None
+        met = 0
+        for log, test in zip(self.logs, self.tests, strict=True):
+            training = self.store.log(*log.key._replace(point=0))
+            episodes = (training.episode(number, is_test=False) for number in range(count_spent(log)))
+            seen = {hash(turn.observation) for each in episodes if each for turn in each.turns if turn.by_learner}
+            met += sum(test.observations[each] for each in seen)
+        return met / max(sum(test.observations.total() for test in self.tests), 1)
+
+    @property
+    def opponent(self) -> str:
+        """Its name. Empty in a game for one."""
+        number, start = next(iter(self.logs[0].starts(is_test=True).items()))
+        return self.logs[0].agents(number, is_test=True)[1 - start.seat] if self.seats > 1 else ""
+
+    @property
     def metrics(self) -> dict[str, float]:
         names = sorted({name for test in self.tests for name in test.counts} - {ILLEGAL, OPPONENT_ILLEGAL})
         means = {
@@ -134,13 +173,15 @@ class Entry:
         """What must agree between two runs for their scores to be paired."""
         manifest = self.store.manifest
         terms = {"game": manifest.games[self.game], "seed": manifest.seed, "boards": self.store.boards(self.game)}
-        if self.seats > 1:
-            terms["opponent"] = {key: value for key, value in manifest.opponent.items() if key != "url"}
-            is_model_free = manifest.opponent.get("agent") in ("random", "mcts")
+        if opponent := manifest.find_opponent(self.game):
+            terms["opponent"] = {key: value for key, value in opponent.items() if key != "url"}
+            is_model_free = opponent.get("agent") in MODEL_FREE_NAMES
             terms["opponent_prompt"] = None if is_model_free else manifest.opponent_prompt
         return terms
 
     @property
     def decoding(self) -> dict[str, Any]:
+        if self.is_baseline:
+            return {}
         identity = self.store.manifest.student or self.store.manifest.agents[self.name]
         return {key: identity[key] for key in ("think", "mode", "temperature") if key in identity}

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 type Table = list[dict[str, str]]
 
 DETECT = 0.05  # Of a game's range.
-_TEXT_COLUMNS = {"Game", "Name", "Against", "Verdict", "Answers", "Student", "Prompt", "Setting", "Value"}
+_TEXT_COLUMNS = {"Game", "Opponent", "Name", "Against", "Verdict", "Answers", "Student", "Prompt", "Setting", "Value"}
 _LATEX = (
     {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
@@ -34,22 +34,43 @@ def table(rows: Iterable[dict[str, str]]) -> Table:
 
 
 def scores(results: "Results") -> Table:
-    return table(
-        {
-            "Game": row.game,
-            "Name": row.name,
-            "Answers": row.mode,
-            "Spent": str(row.spent or ""),
-            "Boards": str(row.boards),
-            "Failed": str(row.failed or ""),
-            "Trained on": str(row.trained_on or ""),
-            "At reasoning limit": _share(row.at_reasoning_limit),
-        }
-        | {"Mean": f"{row.mean:.3f}"}
-        | (gain(row) if row.p is not None else {"Gain": "", "95% interval": "", "Corrected p": ""})
-        | {"Verdict": "" if row.verdict == "baseline" else row.verdict.capitalize()}
-        for row in results.rows
-    )
+    """Each game's rows, and then its baselines."""
+    games = list(dict.fromkeys(row.game for row in results.rows))
+    rows = [*map(_score, results.rows), *(_score(row) | {"Name": name_baseline(row)} for row in results.baselines)]
+    return table(sorted(rows, key=lambda row: games.index(row["Game"])))
+
+
+def name_baseline(row: "Result") -> str:
+    return f"({row.name})"
+
+
+def _score(row: "Result") -> dict[str, str]:
+    verdict = "" if row.verdict == "baseline" else row.full_verdict.capitalize()
+    return {
+        "Game": row.game,
+        "Opponent": row.opponent,
+        "Name": row.name,
+        "Answers": row.mode,
+        "Spent": str(row.spent or ""),
+        "Boards": str(row.boards),
+        "Failed": str(row.failed or ""),
+        "Trained on": str(row.trained_on or ""),
+        "Met in training": _share(row.met_in_training),
+        "At reasoning limit": _share(row.at_reasoning_limit),
+        "Mean": f"{row.mean:.3f}",
+        "Skill (95%)": _skill(row),
+        "Blunders": "" if row.blunders is None else f"{row.blunders:.1%}",
+        **(gain(row) if row.p is not None else {"Gain": "", "95% interval": "", "Corrected p": ""}),
+        "Verdict": verdict or (row.shortcut and f"Plays {row.shortcut}"),
+    }
+
+
+def _skill(row: "Result") -> str:
+    if row.skill is None:
+        return ""
+    if row.skill_low == row.skill_high:
+        return f"{row.skill:z.2f}" + (" (unbounded)" if row.skill_low is None else "")
+    return f"{row.skill:z.2f} ({row.skill_low:z.2f} to {row.skill_high:z.2f})"
 
 
 def gain(row: "Result") -> dict[str, str]:

@@ -210,4 +210,7 @@ _OWN_PARAMETERS: dict[str, tuple[Any, list[Parameter]]] = {
     function.__name__: (function, list(signature(function).parameters.values())[:-1])
     for function in (play, bench, train, transfer)
 }
-_ONLY = {"play": ("think", "precision"), "transfer": ("opponent", "boards", "think", "precision", "ray", "gpus")}
+_ONLY = {
+    "play": ("think", "precision"),
+    "transfer": ("opponent", "boards", "baselines", "think", "precision", "ray", "gpus"),
+}

@@ -60,4 +60,6 @@ def _lines(episode: Episode) -> Iterator[str]:
         yield f"{number}. {turn.caption}: {choice.action}" + (
             "" if choice.probability is None else f" ({choice.probability:.1%})"
         )
+        if regret := episode.regrets.get(number - 1):
+            yield f"A blunder: it threw away {regret:.3g} of expected score."
     yield f"\n{episode.outcome.ending.removeprefix(rules)}\nScore {episode.score:g}\n"

@@ -6,21 +6,20 @@ from typing import TYPE_CHECKING
 
 from npo_arena.analysis import tables
 from npo_arena.core.text import printable
+from npo_arena.core.values import drop_none
 
 if TYPE_CHECKING:
-    from npo_arena.analysis.results import Results
+    from npo_arena.analysis.results import Result, Results
 
 _JSON_FIELDS = ("game", "name", "boards", "mean", "gain", "low", "high")
-_IF_ANY = ("mode", "failed", "trained_on")
+_IF_ANY = ("mode", "failed", "trained_on", "opponent", "shortcut")
+_IF_KNOWN = ("skill", "skill_low", "skill_high", "beats_blind", "blunders", "met_in_training")
 
 
 def show(results: "Results", as_json: bool) -> None:
     if as_json:
-        rows = [
-            {key: getattr(row, key) for key in (*_JSON_FIELDS, *(key for key in _IF_ANY if getattr(row, key)))}
-            for row in results.rows
-        ]
-        print(json.dumps({"results": rows}))
+        beside = {"baselines": list(map(_select_fields, results.baselines))} if results.baselines else {}
+        print(json.dumps({"results": list(map(_select_fields, results.rows)), **beside}))
     else:
         baselines = {(row.game, row.name) for row in results.rows if row.verdict == "baseline"}
         others = [each for each in results.pairs if (each.game, each.against) not in baselines]
@@ -34,3 +33,8 @@ def show(results: "Results", as_json: bool) -> None:
         *([f"Report: {results.report}"] if results.report else []),
     ):
         print(printable(line), file=sys.stderr if as_json else sys.stdout)
+
+
+def _select_fields(row: "Result") -> dict[str, object]:
+    always = {key: getattr(row, key) for key in (*_JSON_FIELDS, *(key for key in _IF_ANY if getattr(row, key)))}
+    return always | drop_none({key: getattr(row, key) for key in _IF_KNOWN})

@@ -11,6 +11,7 @@ from npo_arena.core.values import to_plain
 
 type Split = Literal["train", "validation", "test"]
 type Pairing = Literal["board", "rollout"]
+type Starts = Literal["standard", "varied"]
 type Mode = Literal["local", "global"]
 type Precision = Literal["float32", "bfloat16"]
 type AskedPrecision = Literal["auto", "float32", "bfloat16"]
@@ -177,6 +178,9 @@ class Episode:
     prompts: Prompts
     turns: tuple[Turn, ...]
     outcome: Outcome
+    # By turn, the expected score that the learner's move threw away: in a test, where it had a choice whose values
+    # the game knows exactly. A move with any regret is a blunder.
+    regrets: Mapping[int, float] = field(default_factory=dict)
 
     @property
     def score(self) -> float:

@@ -15,6 +15,11 @@ def select_best(actions: Sequence[str], values: Iterable[float]) -> list[str]:
     return [action for action, value in rated if value >= least]
 
 
+def measure_regret(values: Sequence[float], place: int) -> float:
+    """How far the value at this place is below the highest; 0 up to rounding."""
+    return regret if (regret := float(max(values) - values[place])) > _ROUNDING else 0.0
+
+
 def prefer(*order: str) -> Shortcut:
     """The first of these actions that is legal, or else any."""
     return lambda actions, seat: next(([action] for action in order if action in actions), actions)

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from npo_arena.agents.random import RandomAgent
+from npo_arena.agents.scripted import ScriptedAgent
 from npo_arena.core.errors import GameError, ModelError, NoAnswer, StoreError, wrap_errors
 from npo_arena.core.protocols import Agent, PendingDecision, Task
 from npo_arena.core.reasoning import set_reasoning_apart
 from npo_arena.core.records import Choice, Decision, Episode, Prompts, Start, Turn
 from npo_arena.core.seeds import fingerprint
 from npo_arena.core.usage import Usage
+from npo_arena.envs.scripted_play import measure_regret
 from npo_arena.rollout.failures import FailureLimit
 from npo_arena.store.log import Log, Role
 
@@ -36,6 +38,7 @@ class LiveEpisode:
         self._start, self._prompts, self._where = start, prompts, f"{task.name}, on board {start.board},"
         self._play = task.play(start, prompts)
         self._turns: list[Turn] = []
+        self._regrets: dict[int, float] = {}
         self.result: Episode | None = None
         self.pending: PendingDecision
         self._advance(None)
@@ -43,15 +46,24 @@ class LiveEpisode:
     def answer(self, choice: Choice) -> None:
         seat, decision = self.pending
         choice = choice if decision.legal_actions else set_reasoning_apart(choice)
+        if seat == self._start.seat and self._start.split == "test":
+            self._grade(decision, choice.action)
         self._turns.append(Turn(seat == self._start.seat, decision.observation, choice, decision.stage))
         self._advance(choice)
+
+    def _grade(self, decision: Decision, action: str) -> None:
+        actions = decision.legal_actions or ()
+        if decision.seat and (game := decision.seat.game).has_reference and len(actions) > 1 and action in actions:
+            with wrap_errors(self._where, GameError):
+                if (values := game.compute_exact_values(decision.observation, actions)) is not None:
+                    self._regrets[len(self._turns)] = measure_regret(values, actions.index(action))
 
     def _advance(self, choice: Choice | None) -> None:
         with wrap_errors(self._where, GameError):
             try:
                 self.pending = next(self._play) if choice is None else self._play.send(choice)
             except StopIteration as end:
-                self.result = Episode(self._start, self._prompts, tuple(self._turns), end.value)
+                self.result = Episode(self._start, self._prompts, tuple(self._turns), end.value, self._regrets)
 
 
 class LoggedEpisode(LiveEpisode):
@@ -69,7 +81,7 @@ class LoggedEpisode(LiveEpisode):
         return self._spec.agents[self.pending.seat]
 
     def answer(self, choice: Choice) -> None:
-        is_free = type(self.agent) is RandomAgent
+        is_free = isinstance(self.agent, RandomAgent | ScriptedAgent)
         decision = None if is_free else hash_decision(self.pending.decision)
         super().answer(choice)
         if decision and not self.result:

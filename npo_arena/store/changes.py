@@ -145,7 +145,10 @@ def describe_conflict(stored: Manifest, asked: Manifest, is_finished: bool) -> s
     keeps_boards = not is_finished or all(
         stored.count_boards(game) <= asked.count_boards(game) for game in old["games"]
     )
+    keeps_opponents = all(stored.find_opponent(game) == asked.find_opponent(game) for game in old["games"])
     may_change = {
+        "opponent": keeps_opponents,
+        "opponents": keeps_opponents,
         "earlier_budgets": True,
         "teacher": stored.teacher is None,
         "repeats": stored.repeats <= asked.repeats,
@@ -154,6 +157,19 @@ def describe_conflict(stored: Manifest, asked: Manifest, is_finished: bool) -> s
         "all_rows": keeps_boards,
     }
     return describe_first_change(old, new | {key: old[key] for key, may in may_change.items() if may})
+
+
+def advise(stored: Manifest, asked: Manifest) -> str:
+    """What to do about a conflict."""
+    games = [game for game in stored.games if game in asked.games]
+    if mended := [game for game in games if stored.games[game].get("version") != asked.games[game].get("version")]:
+        return (
+            f"This run has another version of {', '.join(mended)}, whose scores cannot be mixed with today's. "
+            "It still opens and replays. Choose another folder, or finish it with the release that began it."
+        )
+    if (stored.opponent, asked.opponent) == ({"agent": "random"}, {"agent": "ladder"}):
+        return "Add --opponent random to continue it, or choose another folder."
+    return "Choose another folder."
 
 
 def _is_undeclared(value: Any) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 KEY = "game, name, repeat, point"
 _KEY_COLUMNS = "game TEXT NOT NULL, name TEXT NOT NULL, repeat INTEGER NOT NULL, point INTEGER NOT NULL"
 TABLES = {

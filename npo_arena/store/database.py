@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from npo_arena.core.errors import StoreError, first_line
 from npo_arena.store import migrations
-from npo_arena.store.changes import describe_conflict, find_outdated, restore
+from npo_arena.store.changes import advise, describe_conflict, find_outdated, restore
 from npo_arena.store.connection import FORMAT_VERSION, Connection
 from npo_arena.store.events import WRONG_SETTING
 from npo_arena.store.log import report_damage
@@ -38,11 +38,10 @@ def reading(folder: Path) -> Iterator[RunStore]:
 def read_beginning(folder: Path, asked: Manifest | None) -> tuple[Manifest, str]:
     """The manifest and the first command's event, quickly in any format."""
     with _connect_existing(folder) as connection, report_damage(f"the settings in {folder}"):
-        is_current = _read_format(connection, folder) == FORMAT_VERSION
+        version = _read_format(connection, folder)
         commands = connection.execute("SELECT data FROM events WHERE game = '' AND kind = 'command' AND number = 0")
         command = "".join(data for (data,) in commands.fetchall())
-        stored = RunStore(connection, folder).manifest if is_current else migrations.read_manifest(connection, asked)
-        return stored, command
+        return migrations.read_manifest(connection, version, asked), command
 
 
 @contextmanager
@@ -70,7 +69,9 @@ def writing(folder: Path, manifest: Manifest) -> Iterator[RunStore]:
                 if replace(store.manifest, earlier_budgets=manifest.earlier_budgets) != manifest:
                     asked_for = (log for log in store.logs() if log.key.point in (0, *store.manifest.curve))
                     if change := describe_conflict(store.manifest, manifest, all(map(store.is_tested, asked_for))):
-                        raise StoreError(f"{folder} holds a run with other settings ({change}). Choose another folder.")
+                        raise StoreError(
+                            f"{folder} holds a run with other settings ({change}). {advise(store.manifest, manifest)}"
+                        )
                     store.grow(manifest)
             yield store
     finally:
@@ -117,9 +118,9 @@ def _connect(folder: Path) -> Iterator[Connection]:
 
 
 def _migrate(connection: Connection, folder: Path, asked: Manifest | None) -> RunStore:
-    if _read_format(connection, folder) < FORMAT_VERSION:
+    if (version := _read_format(connection, folder)) < FORMAT_VERSION:
         with report_damage(f"a row in {folder}"):
-            migrations.migrate(connection, asked)
+            migrations.migrate(connection, version, asked)
     return RunStore(connection, folder)
 
 

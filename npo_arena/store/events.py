@@ -105,6 +105,12 @@ class LeftOut(TypedDict):
     cause: str
 
 
+class Shortcut(TypedDict):
+    """The policy that `blind` plays. The event's number is the seat."""
+
+    name: str
+
+
 class Stop(TypedDict):
     """Why the last command did not finish."""
 
@@ -127,6 +133,7 @@ OVERLAP = Kind("overlap", Overlap)
 FAILED_TRAINING = Kind("failed_training", LeftOut)
 FAILED_TEST = Kind("failed_test", LeftOut)
 TRAINED_ON = Kind("trained_on", LeftOut)
+SHORTCUT = Kind("shortcut", Shortcut)
 WRONG_SETTING = Kind("wrong_setting", Stop)
 DECLARED = Kind("declared", dict[str, str])  # By agent on a server: a hash of how it was asked for.
 

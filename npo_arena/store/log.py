@@ -26,8 +26,12 @@ class LogKey(NamedTuple):
 
     game: str = ""
     name: str = ""
-    repeat: int = 1
+    repeat: int = 1  # 0 for a baseline, whose name an agent may have too.
     point: int = 0  # Of the learning curve; 0 for the training itself and its final test.
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.repeat == 0
 
     @property
     def label(self) -> str:

@@ -23,6 +23,7 @@ class Manifest:
     student: Stored | None = None
     teacher: Stored | None = None
     opponent: Stored
+    opponents: dict[str, Stored] = field(default_factory=dict)  # By game, where it has another than `opponent`.
     opponent_prompt: str
     prompt: str
     boards: int
@@ -43,6 +44,10 @@ class Manifest:
         """In the game's test."""
         rows = int(self.games[game].get("test_rows", self.boards))
         return rows if self.all_rows else min(rows, self.boards)
+
+    def find_opponent(self, game: str) -> Stored | None:
+        """None in a game for one."""
+        return self.opponents.get(game, self.opponent) if self.games[game]["seats"] > 1 else None
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

@@ -1,4 +1,4 @@
-"""Formats 1 and 2 as format 3. Nothing else in the package knows the older formats."""
+"""Formats 1 to 3 as format 4. Nothing else in the package knows the older formats."""
 
 import json
 import re
@@ -8,11 +8,12 @@ from typing import Any
 from npo_arena.core.model_files import hash_model_folder, list_hashed_folders
 from npo_arena.core.seeds import fingerprint
 from npo_arena.store import events
-from npo_arena.store.connection import KEY, Connection, insert_into
+from npo_arena.store.connection import FORMAT_VERSION, KEY, Connection, insert_into
 from npo_arena.store.log import LogKey
 from npo_arena.store.manifest import Manifest, Stored, find_models
 
-# What those formats left out while it had this value. These are not today's defaults, and never change.
+_FIRST_WITH_TODAYS_TABLES = 3  # Format 4 only adds to what they may hold: baselines, regrets and a game's own opponent.
+# What formats 1 and 2 left out while it had this value. These are not today's defaults, and never change.
 _UNSTORED = {"pairing": "board", "repeats": 1, "curve": []}
 _UNSTORED_BY_METHOD: dict[str, Stored] = {
     "npo": {"validation": 0, "same_boards": False},
@@ -32,9 +33,20 @@ _USAGE = f"""INSERT INTO usage SELECT {KEY}, is_test, role, FALSE, NULL, sum(rea
 _LABEL = re.compile(r"(.*?)(?:#(\d+))?(?:@(\d+))?", re.DOTALL)
 
 
-def migrate(connection: Connection, asked: Manifest | None) -> None:
+def migrate(connection: Connection, version: int, asked: Manifest | None) -> None:
     """Inside the caller's transaction, so that a kill or a refusal leaves the file as it was."""
-    manifest = read_manifest(connection, asked)
+    if version < _FIRST_WITH_TODAYS_TABLES:
+        _rebuild_tables(connection, asked)
+    connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def read_manifest(connection: Connection, version: int, asked: Manifest | None) -> Manifest:
+    settings = json.loads(connection.execute("SELECT settings FROM run").fetchall()[0][0])
+    return Manifest(**settings if version >= _FIRST_WITH_TODAYS_TABLES else _fill_in(connection, settings, asked))
+
+
+def _rebuild_tables(connection: Connection, asked: Manifest | None) -> None:
+    manifest = read_manifest(connection, 2, asked)
     for table in ("episodes", "events"):
         connection.execute(f"ALTER TABLE {table} RENAME TO old_{table}")
     connection.create_tables()
@@ -55,8 +67,8 @@ def migrate(connection: Connection, asked: Manifest | None) -> None:
     connection.execute("UPDATE run SET settings = ?", (manifest.to_json(),))
 
 
-def read_manifest(connection: Connection, asked: Manifest | None) -> Manifest:
-    settings: dict[str, Any] = _UNSTORED | json.loads(connection.execute("SELECT settings FROM run").fetchall()[0][0])
+def _fill_in(connection: Connection, stored: Stored, asked: Manifest | None) -> Stored:
+    settings: dict[str, Any] = _UNSTORED | stored
     for name, game in settings["games"].items():
         if "options" in game:
             game["options"] = _UNSTORED_BY_GAME | game["options"]
@@ -71,7 +83,7 @@ def read_manifest(connection: Connection, asked: Manifest | None) -> Manifest:
         identity["revision"] = _convert_revision(identity)
         if "adapter" in identity:  # An agent, not a teacher.
             identity.setdefault("reasoning_closes_with", _UNSTORED_CLOSING if identity["think"] else None)
-    return Manifest(**settings)
+    return settings
 
 
 def _count_seats(connection: Connection, game: str) -> int:

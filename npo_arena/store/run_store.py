@@ -16,6 +16,8 @@ from npo_arena.store.events import FAILED_TEST, HELD_OUT, POINT, TRAINED, TRIE
 from npo_arena.store.log import Log, LogKey, exceeds_failure_limit, report_damage
 from npo_arena.store.manifest import Manifest
 
+_BASELINES = ("random", "blind", "reference")
+
 
 class RunStore:
     """An open run: its manifest, its logs and the folders of its policies."""
@@ -61,6 +63,10 @@ class RunStore:
             for name in self.manifest.names:
                 for point in (0, *self.points(name)):
                     yield from self.repeats(game, name, point)
+
+    def baselines(self, game: str) -> dict[str, Log]:
+        """By name, whether they were played or not. `logs` leaves them out."""
+        return {name: self.log(game, name, 0) for name in _BASELINES}
 
     def episodes(self) -> Iterator[tuple[Log, int, Episode]]:
         """Every episode with its number, each budget before its test."""

@@ -16,10 +16,9 @@ def encode(episode: Episode, with_samples: bool) -> str:
         for turn in episode.turns
     ]
     ending, metrics = episode.outcome.ending.removeprefix(opening), dict(episode.outcome.metrics)
-    return json.dumps(
-        {"prompts": dict(episode.prompts), "opening": opening, "turns": turns, "ending": ending, "metrics": metrics},
-        default=encode_for_json,
-    )
+    parts = {"prompts": dict(episode.prompts), "opening": opening, "turns": turns, "ending": ending, "metrics": metrics}
+    regrets = {"regrets": list(episode.regrets.items())} if episode.regrets else {}
+    return json.dumps(parts | regrets, default=encode_for_json)
 
 
 def encode_choice(choice: Choice, with_samples: bool) -> dict[str, Any]:
@@ -45,7 +44,8 @@ def encode_choice(choice: Choice, with_samples: bool) -> dict[str, Any]:
 
 def parse(text: str) -> dict[str, Any]:
     stored = json.loads(text)
-    return {key: stored[key] for key in ("prompts", "opening", "turns", "ending", "metrics")}
+    parts = {key: stored[key] for key in ("prompts", "opening", "turns", "ending", "metrics")}
+    return parts | {"regrets": dict(stored.get("regrets", ()))}
 
 
 def decode(start: Start, score: float, scores: str, text: str) -> Episode:
@@ -55,7 +55,7 @@ def decode(start: Start, score: float, scores: str, text: str) -> Episode:
         by_learner, observation, stage = turn.pop("by_learner"), turn.pop("observation"), turn.pop("stage", "")
         turns.append(Turn(by_learner, opening + observation, decode_choice(turn), stage))
     outcome = Outcome(score, stored["metrics"], opening + stored["ending"], tuple(json.loads(scores)))
-    return Episode(start, stored["prompts"], tuple(turns), outcome)
+    return Episode(start, stored["prompts"], tuple(turns), outcome, stored["regrets"])
 
 
 def decode_choice(stored: dict[str, Any]) -> Choice:

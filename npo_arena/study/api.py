@@ -23,9 +23,10 @@ from npo_arena.store.default_folder import find_default_folder, name_folder
 from npo_arena.store.events import ANSWERS, COMMAND, DECLARED, SOFTWARE, WRONG_SETTING
 from npo_arena.store.log import Log
 from npo_arena.store.run_store import RunStore
+from npo_arena.study.baselines import make_baselines, store_baseline
 from npo_arena.study.cluster import Cluster
 from npo_arena.study.config import BenchConfig, TrainConfig
-from npo_arena.study.jobs import Job, list_jobs
+from npo_arena.study.jobs import EvalJob, Job, list_jobs
 from npo_arena.study.kept import Kept, declare
 from npo_arena.study.lineup import Lineup
 from npo_arena.study.plan import Plan, plan_bench, plan_training
@@ -61,8 +62,10 @@ def run_study(plan: Plan, parent: Path = Path("runs")) -> Results:
         with open_run(out or find_default_folder(parent, manifest), spare, manifest, plan) as store:
             _record_beginning(plan, store, runner.checks)
             wallet = Wallet(config.max_cost, sum(usage.dollars or 0 for usage in store.list_usage()))
-            with show_progress(store, jobs := list_jobs(store), config.progress), runner.open(store, wallet) as pool:
+            jobs = list_jobs(store, plan)
+            with show_progress(store, jobs, config.progress), runner.open(store, wallet) as pool:
                 _run_jobs(jobs, pool, store.log())
+            _play_scripted_baselines(plan, store)
             found, entries = analyse([store])
             return replace(found, report=write_page([store], found, entries)) if config.report else found
 
@@ -112,6 +115,20 @@ def _run_jobs(jobs: Mapping[Job, list[Job]], pool: Scheduler | Cluster, log: Log
             raise type(first)(summary) from first.__cause__
         first.add_note(summary)  # A fault in a trainer's code keeps its traceback.
         raise first
+
+
+def _play_scripted_baselines(plan: Plan, store: RunStore) -> None:
+    """They need no model and no worker, and go last so that they never keep a server waiting."""
+    tests = [
+        (store.baselines(task.name)[name], task, agent, opponent)
+        for task, opponent in plan.list_baselined()
+        if opponent
+        for name, agent in make_baselines(task.game, opponent).items()
+    ]
+    tests = [test for test in tests if not store.is_tested(test[0])]
+    with show_progress(store, [EvalJob(log.key) for log, *_ in tests], plan.config.progress, "Baselines: "):
+        for test in tests:
+            store_baseline(store, *test)
 
 
 def _record_beginning(plan: Plan, store: RunStore, checks: Usage) -> None:

@@ -19,7 +19,9 @@ def write_command(command: str, config: type[Options], options: Mapping[str, Any
     """The options have any preset written out, so that the line does not depend on that file."""
     words, flags = ["npo-arena", command, *map(_spell, as_list(options.get("games", ())))], config.list_flags()
     for key, value in options.items():
-        if key in flags and key not in _NOT_OF_THE_RESULT and not isinstance(value, dict):
+        if key in flags and flags[key].kind is bool:
+            words.append(flags[key].name.split("/")[not value])
+        elif key in flags and key not in _NOT_OF_THE_RESULT and not isinstance(value, dict):
             words += [word for each in as_list(value) for word in (flags[key].name, _spell(each))]
         elif key not in _NOT_OF_THE_RESULT:
             words += [word for line in _list_assignments(key, value) for word in ("--set", line)]

@@ -66,6 +66,7 @@ class Cluster:
         for module in [module for name, module in sys.modules.items() if name.startswith(plugins.PREFIX)]:
             ray.cloudpickle.register_pickle_by_value(module)  # A worker does not have the user's files.
         self._ray, self._plan, self._kept, self._gpus = ray, ray.put(replace(plan, players=players)), kept, gpus
+        self._asked = plan
         self.running, self._attempts = dict[Any, Job](), Counter[Job]()
         try:  # The driver may have no GPU, so a worker says what the models are. It then ends, to free the GPU.
             self.manifest, limits, self.checks = ray.get(self._submit(_describe))
@@ -76,7 +77,7 @@ class Cluster:
 
     @contextmanager
     def open(self, store: RunStore, wallet: Wallet) -> Iterator[Self]:
-        self.most_running = min(self.most_running, len(list_jobs(store)))
+        self.most_running = min(self.most_running, len(list_jobs(store, self._asked)))
         ray, node = self._ray, self._ray.get_runtime_context().get_node_id()
         here = ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(node, soft=True)
         options = {"num_cpus": 0, "scheduling_strategy": here}

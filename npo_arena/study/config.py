@@ -13,13 +13,13 @@ from npo_arena.core.errors import UsageError, first_line, unknown
 from npo_arena.core.files import read_toml
 from npo_arena.core.options import Flag
 from npo_arena.core.protocols import Task
-from npo_arena.core.records import Pairing
+from npo_arena.core.records import Pairing, Starts
 from npo_arena.core.values import drop_none, to_plain
 from npo_arena.tasks.game import NEUTRAL_PROMPT
 
 _PRESETS = Path(__file__).with_name("presets")
 _NOT_IN_PRESETS = {"out", "preset", "progress", "report"}
-_BOARDS = 200
+_BOARDS, _BASELINES = 200, "--baselines/--no-baselines"
 _EPISODES = Field(ge=1, le=1_000_000)
 _METHODS = ("npo", "gepa", "grpo")
 _Points = tuple[Annotated[int, Field(ge=1)], ...]
@@ -33,6 +33,11 @@ class StudyConfig(ModelOptions):
     opponent_prompt: Annotated[str | None, Flag("The opponent's system message.")] = None
     boards: Annotated[
         int | None, _EPISODES, Flag(f"Test boards, played from every seat. [default: {_BOARDS}, or all test rows]", int)
+    ] = None
+    starts: Annotated[Starts, Flag("standard, or varied for seeded openings in the games with one start.")] = "standard"
+    baselines: Annotated[
+        bool | None,
+        Flag("Play random, blind and reference too. [default: unless a model is the opponent]", bool, _BASELINES),
     ] = None
     max_cost: Annotated[float | None, Field(gt=0), Flag("Stop once the run has cost this many dollars.", float)] = None
     seed: Annotated[int, Flag("Fixes the boards and all sampling.", int)] = 0
@@ -59,7 +64,7 @@ class BenchConfig(StudyConfig):
     agents: Annotated[Any, Flag(f"{AGENT_FORMS}. Repeat it; the first is the baseline.", list[str], "--agent")] = Field(
         default=None, kw_only=False
     )
-    opponent: Annotated[Any, Flag("Faced by every agent.")] = "random"
+    opponent: Annotated[Any, Flag("Faced by every agent. [default: ladder; random in a game with no reference]")] = None
 
 
 class TrainConfig(TeacherLimits, StudyConfig):

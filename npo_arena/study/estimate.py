@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import cycle
 from typing import Any, NamedTuple
 
 from npo_arena.agents.spec import ModelSpec
@@ -11,13 +10,14 @@ from npo_arena.core.errors import UsageError
 from npo_arena.core.options import takes_fields_of
 from npo_arena.core.protocols import Task
 from npo_arena.core.values import drop_none
+from npo_arena.study.baselines import make_baselines
 from npo_arena.study.config import BenchConfig, StudyConfig, TrainConfig, apply_preset, as_list
 from npo_arena.study.dry_run.bounds import DOLLARS, NOTHING, REQUESTS, TOKENS, Bounds, Range, read_range, repeat
 from npo_arena.study.dry_run.episodes import Match, Seat, list_matches
 from npo_arena.study.dry_run.players import Player, find_players
 from npo_arena.study.dry_run.teachers import Teacher, find_teacher
-from npo_arena.study.plan import UNTRAINED, list_methods, number_copies, read_settings
-from npo_arena.tasks.game import NEUTRAL_PROMPT
+from npo_arena.study.plan import UNTRAINED, choose_opponents, list_methods, number_copies, read_settings
+from npo_arena.tasks.game import NEUTRAL_PROMPT, GameTask
 from npo_arena.tasks.questions.rows import is_hub_name
 from npo_arena.tasks.questions.task import Source
 from npo_arena.tasks.registry import find_tasks
@@ -94,11 +94,16 @@ def _estimate_bench(options: dict[str, Any]) -> Estimates:
     tasks = _find_tasks(config)
     if not as_list(config.agents):
         raise UsageError("Name at least one agent, such as random or hf:NAME.")
-    *agents, opponent = players = find_players([*as_list(config.agents), config.opponent], config.decoding)
+    usual, others = (config.opponent, {}) if config.opponent is not None else choose_opponents(tasks)
+    *agents, opponent = players = find_players([*as_list(config.agents), usual], config.decoding)
     names = number_copies(agent.name for agent in agents)
     seat = Seat(opponent, opponent.prompt or config.opponent_prompt or NEUTRAL_PROMPT)
-    matches = (match for task in tasks for match in list_matches(config, task, agents, seat))
-    return _sum_up([_estimate_test(match, name) for match, name in zip(matches, cycle(names))], players, [], tasks)
+    rows = list[_Row]()
+    for task in tasks:
+        faced = Seat(Player(other.name, other)) if (other := others.get(task.name)) else seat
+        rows += map(_estimate_test, list_matches(config, task, agents, faced), names)
+        rows += _estimate_baselines(config, task, faced)
+    return _sum_up(rows, players, [], tasks)
 
 
 def _estimate_training(options: dict[str, Any]) -> Estimates:
@@ -117,6 +122,7 @@ def _estimate_training(options: dict[str, Any]) -> Estimates:
         for name, (trainer, teacher) in methods.items():
             taught_by = teachers[id(teacher)] if trainer.needs_teacher else None
             rows.append(_estimate_method(config, match, name, trainer.estimate_work(config.budget), taught_by))
+        rows += _estimate_baselines(config, task, seat)
     return _sum_up(rows, players, list(teachers.values()), tasks)
 
 
@@ -136,6 +142,14 @@ def _estimate_test(match: Match, name: str) -> _Row:
     size = match.test_size
     student = match.bound_learner(size) * size + match.learner.bound_upkeep(tests=1, adapters=0)
     return _Row(match.game, name, 0, size, student, match.bound_opponent(size) * size)
+
+
+def _estimate_baselines(config: StudyConfig, task: Task | Source, opponent: Seat) -> list[_Row]:
+    """Only those that are asked for against a model cost anything."""
+    if not (config.baselines and isinstance(task, GameTask) and task.seats > 1) or opponent.player.scripted:
+        return []
+    players = [Player(f"{name} (baseline)", agent) for name, agent in make_baselines(task.game).items()]
+    return [_estimate_test(match, match.learner.name) for match in list_matches(config, task, players, opponent)]
 
 
 def _estimate_method(config: TrainConfig, match: Match, name: str, work: Workload, teacher: Teacher | None) -> _Row:

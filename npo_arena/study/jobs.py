@@ -1,4 +1,4 @@
-"""The two kinds of job that a study is made of. A job can be run again, and then does only what is not stored."""
+"""The kinds of job that a study is made of. A job can be run again, and then does only what is not stored."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,8 +8,8 @@ from itertools import product
 from npo_arena.agents import policy
 from npo_arena.agents.policy import Policy, SavedPolicy
 from npo_arena.core.errors import ModelError, StoreError, UsageError
-from npo_arena.core.protocols import Task, find_backend
-from npo_arena.core.records import PolicySummary
+from npo_arena.core.protocols import Agent, Task, find_backend
+from npo_arena.core.records import PolicySummary, Prompts
 from npo_arena.rollout.episode import open_episodes, seat_agents
 from npo_arena.rollout.exhibit import describe_trie
 from npo_arena.rollout.failures import FailureLimit
@@ -19,10 +19,12 @@ from npo_arena.store.checkpoint import load_checkpoint
 from npo_arena.store.events import HELD_OUT, POINT, TEACHER, TIME, TRAINED, TRIE
 from npo_arena.store.log import Log, LogKey
 from npo_arena.store.run_store import RunStore
+from npo_arena.study.baselines import describe_shortcut, make_baselines, record_shortcut
 from npo_arena.study.lineup import Lineup
-from npo_arena.study.plan import UNTRAINED
+from npo_arena.study.plan import UNTRAINED, Plan
 from npo_arena.study.trained_on import find_trained_boards, leave_out_trained_boards
 from npo_arena.tasks import boards
+from npo_arena.tasks.game import NEUTRAL_PROMPT, GameTask
 from npo_arena.trainers.run import Run
 
 
@@ -120,8 +122,8 @@ class EvalJob:
         return store.is_tested(store.log(*self.key))
 
     def run(self, lineup: Lineup, store: RunStore, scheduler: Scheduler) -> None:
-        (game, name, _, _), log, seed = self.key, store.log(*self.key), store.manifest.seed
-        task, size = lineup.tasks[game], store.test_size(game)
+        (game, name, _, _), log = self.key, store.log(*self.key)
+        task = lineup.tasks[game]
         if self.is_done(store) and not lineup.has_contacted(name):
             return
         if name in lineup.agents:
@@ -137,8 +139,16 @@ class EvalJob:
                 return
             tested = _load_policy(lineup, store, log)
             agent = tested.agent(lineup.agents[UNTRAINED])
-        starts = boards.stream(task, "test", seed, range(size))
-        specs = (seat_agents(task, start, tested.prompts, agent, lineup.opponent) for start in starts)
+        self._play(lineup, store, scheduler, agent, tested.prompts)
+        if not log.event(TRIE) and (first := log.episode(0, is_test=True)):
+            backend = find_backend(agent)
+            if trie := scheduler.call(backend.name if backend else None, partial(describe_trie, task, agent, first)):
+                log.record(TRIE, trie)
+
+    def _play(self, lineup: Lineup, store: RunStore, scheduler: Scheduler, agent: Agent, prompts: Prompts) -> None:
+        task, log, size = lineup.tasks[self.key.game], store.log(*self.key), store.test_size(self.key.game)
+        starts = boards.stream(task, "test", store.manifest.seed, range(size))
+        specs = (seat_agents(task, start, prompts, agent, lineup.find_opponent(task.name)) for start in starts)
         episodes = open_episodes(log, specs, range(size), FailureLimit(log, size, is_test=True), with_samples=False)
         is_timed = not (lineup.plan.methods or self.is_done(store))
         try:
@@ -146,10 +156,6 @@ class EvalJob:
         finally:
             if is_timed:
                 log.append(TIME, {"seconds": scheduler.measure_seconds()})
-        if not log.event(TRIE) and (first := log.episode(0, is_test=True)):
-            backend = find_backend(agent)
-            if trie := scheduler.call(backend.name if backend else None, partial(describe_trie, task, agent, first)):
-                log.record(TRIE, trie)
 
     def _copy_equal_test(self, lineup: Lineup, store: RunStore) -> None:
         """Only from tests that are sure to be over, so that timing decides nothing."""
@@ -161,10 +167,23 @@ class EvalJob:
                 log.copy_test(other)
 
 
+class BaselineJob(EvalJob):
+    """Plays a baseline against an opponent that is not scripted, and so needs the scheduler."""
+
+    def run(self, lineup: Lineup, store: RunStore, scheduler: Scheduler) -> None:
+        task, log = lineup.tasks[self.key.game], store.log(*self.key)
+        assert isinstance(task, GameTask)
+        if not self.is_done(store):
+            agent = make_baselines(task.game)[self.key.name]
+            for seat in range(task.seats):
+                record_shortcut(log, seat, describe_shortcut(task.game, seat, agent))
+            self._play(lineup, store, scheduler, agent, task.prompts_from(NEUTRAL_PROMPT))
+
+
 type Job = TrainJob | EvalJob
 
 
-def list_jobs(store: RunStore) -> dict[Job, list[Job]]:
+def list_jobs(store: RunStore, plan: Plan) -> dict[Job, list[Job]]:
     """Each job, with those that must end before it."""
     jobs, manifest = dict[Job, list[Job]](), store.manifest
     for game, name in product(manifest.games, manifest.names):
@@ -176,6 +195,8 @@ def list_jobs(store: RunStore) -> dict[Job, list[Job]]:
             for point in (key._replace(point=point) for point in store.points(name)):
                 if point.point in manifest.curve or store.log(*point).events(POINT):  # An earlier budget's result.
                     jobs[EvalJob(point)] = [EvalJob(key)]
+    for task in (task for task, scripted in plan.list_baselined() if not scripted):
+        jobs |= {BaselineJob(store.baselines(task.name)[name].key): [] for name in make_baselines(task.game)}
     return jobs
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
+from npo_arena.agents.blind import BlindAgent
 from npo_arena.agents.language_model import ModelAgent
 from npo_arena.agents.policy import Policy
 from npo_arena.agents.registry import load_agents, load_teacher
@@ -56,10 +57,14 @@ class Lineup:
         with metering() as self._meter:
             *players, self.opponent = self._load_agents(asked)
         names = [UNTRAINED] if plan.methods else number_copies(kept.names.get(each.name, each.name) for each in players)
+        chosen_against = None if plan.opponents else self.opponent
+        players = [BlindAgent(chosen_against) if isinstance(each, BlindAgent) else each for each in players]
         self.agents = dict(zip(names, players, strict=True))
         if plan.methods and isinstance(players[0], Prompted) and players[0].prompt is not None:
             raise UsageError("The student must be an untrained model. To go on from a trained prompt, use --prompt.")
-        refuse_unsuited([task.game for task in plan.tasks if isinstance(task, GameTask)], players, self.opponent)
+        for task in plan.tasks:
+            if isinstance(task, GameTask):
+                refuse_unsuited([task.game], players, self.find_opponent(task.name))
         # In a comparison it does not follow `prompt`, so that runs which compare prompts face the same opponent.
         usual = config.prompt if plan.methods else NEUTRAL_PROMPT
         self._opponent_prompt = prompt = find_own_prompt(self.opponent, config.opponent_prompt or usual)
@@ -85,6 +90,9 @@ class Lineup:
                 raise StoreError(f"{name} is no longer the agent of this run ({change}). Choose another folder.")
             self.agents[name] = connected
         return self.agents[name]
+
+    def find_opponent(self, game: str) -> Agent:
+        return self.plan.opponents.get(game, self.opponent)
 
     def _load_agents(self, players: Sequence[Any]) -> list[Agent]:
         agents = load_agents(players, self.plan.config.decoding, self._rule)
@@ -141,7 +149,8 @@ class Lineup:
     def describe_players(self) -> dict[str, Any]:
         identities = {name: agent.identity for name, agent in self.agents.items()}
         own = {"student": identities[UNTRAINED]} if self.plan.methods else {"agents": identities}
-        return {**own, "opponent": self.opponent.identity}
+        others = {game: agent.identity for game, agent in self.plan.opponents.items()}
+        return {**own, "opponent": self.opponent.identity, "opponents": others}
 
     @cached_property
     def manifest(self) -> Manifest:

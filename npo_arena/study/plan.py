@@ -1,19 +1,23 @@
 """A study as it is asked for: its settings, games and methods. No model is loaded yet."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count, product
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from npo_arena.agents.random import RandomAgent
+from npo_arena.agents.reference import LadderAgent, choose_default_opponent
+from npo_arena.agents.registry import find_scripted
 from npo_arena.agents.spec import ModelSpec
 from npo_arena.core.errors import UsageError
-from npo_arena.core.protocols import Task
+from npo_arena.core.protocols import Agent, Task
 from npo_arena.core.values import drop_none, to_plain
 from npo_arena.study.call import write_command
 from npo_arena.study.config import BenchConfig, StudyConfig, TrainConfig, apply_preset, as_list
+from npo_arena.tasks.game import GameTask
 from npo_arena.tasks.registry import find_tasks
 from npo_arena.trainers.base import METHODS, Trainer, find_trainer_class
 
@@ -36,6 +40,16 @@ class Plan:
     tasks: list[Task]
     players: list[Any]  # The agents or the student, then the opponent.
     methods: dict[str, Method] = field(default_factory=dict)
+    opponents: dict[str, Agent] = field(default_factory=dict)  # By game, where it has another than the last player.
+
+    def list_baselined(self) -> Iterator[tuple[GameTask, Agent | None]]:
+        """The games that get baselines, each with its opponent if that is scripted, and so costs nothing."""
+        for task in self.tasks:
+            if isinstance(task, GameTask):
+                opponent = self.opponents.get(task.name) or find_scripted(self.players[-1])
+                opponent = opponent if task.seats > 1 else RandomAgent()
+                if opponent if self.config.baselines is None else self.config.baselines:
+                    yield task, opponent
 
 
 def plan_bench(options: Mapping[str, Any]) -> Plan:
@@ -43,7 +57,17 @@ def plan_bench(options: Mapping[str, Any]) -> Plan:
     tasks = find_tasks(as_list(config.games), config.data)
     if not as_list(config.agents):
         raise UsageError("Name at least one agent, such as random or hf:NAME.")
-    return Plan(config, write_command("bench", BenchConfig, given), tasks, [*as_list(config.agents), config.opponent])
+    opponent, others = (config.opponent, {}) if config.opponent is not None else choose_opponents(tasks)
+    command = write_command("bench", BenchConfig, given)
+    return Plan(config, command, tasks, [*as_list(config.agents), opponent], opponents=others)
+
+
+def choose_opponents(tasks: Iterable[object]) -> tuple[Agent, dict[str, Agent]]:
+    """`bench`'s default: `ladder` if any game has one, with the games that get `random` instead."""
+    games = [task.game for task in tasks if isinstance(task, GameTask) and task.seats > 1]
+    by_game = {game.name: choose_default_opponent(game) for game in games}
+    usual = next((each for each in by_game.values() if isinstance(each, LadderAgent)), RandomAgent())
+    return usual, {game: each for game, each in by_game.items() if each.name != usual.name}
 
 
 def plan_training(options: Mapping[str, Any]) -> Plan:

@@ -16,7 +16,8 @@ _TEXT = "{task.description}"
 
 
 @contextmanager
-def show_progress(store: RunStore, jobs: Collection[Job], is_shown: bool) -> Iterator[None]:
+def show_progress(store: RunStore, jobs: Collection[Job], is_shown: bool, title: str = "") -> Iterator[None]:
+    is_shown = is_shown and bool(jobs)
     console = Console(stderr=True, quiet=not is_shown, markup=False, highlight=False)
     hidden = not (is_shown and console.is_terminal)
     bar = Progress(BarColumn(), _TEXT, console=console, transient=True, redirect_stdout=False, disable=hidden)
@@ -24,9 +25,9 @@ def show_progress(store: RunStore, jobs: Collection[Job], is_shown: bool) -> Ite
     began = shown_at = time.monotonic()
 
     def describe() -> str:
-        done, total = map(sum, zip(*(job.count_episodes(store) for job in jobs), strict=True))
+        done, total = map(sum, zip((0, 0), *(job.count_episodes(store) for job in jobs), strict=True))
         seconds = time.monotonic() - began
-        line = f"{done} of {total} episodes, {timedelta(seconds=round(seconds))} so far"
+        line = f"{title}{done} of {total} episodes, {timedelta(seconds=round(seconds))} so far"
         if done_before < done < total:
             line += f", about {timedelta(seconds=round(seconds * (total - done) / (done - done_before)))} left"
         bar.update(task, completed=done, total=total, description=line)

@@ -56,7 +56,8 @@ def _renew(store: RunStore, asked: Manifest, outdated: Sequence[Part], plan: Pla
         is_rescored = has_other_scorer(game.read(store.manifest), game.read(asked))
         if isinstance(task, GameTask):  # The files that a user's game reads are no part of its identity.
             task, is_rescored = replace(task, opponent_prompt=asked.opponent_prompt), not task.game.is_built_in
-        for log in (log for log in store.logs() if log.key.game == task.name):
+        logs = (log for log in store.logs() if log.key.game == task.name)
+        for log in (*logs, *store.baselines(task.name).values()):
             parts = _list_parts(log, task, plan) | (set() if is_rescored and not isinstance(task, GameTask) else {game})
             if parts.intersection(outdated):
                 log.clear()
@@ -69,8 +70,10 @@ def _renew(store: RunStore, asked: Manifest, outdated: Sequence[Part], plan: Pla
 def _list_parts(log: Log, task: Task, plan: Plan) -> set[Part]:
     """The players and prompts that made a log."""
     name, method = log.key.name, plan.methods.get(log.key.name)
-    keys = ["student", "prompt"]
-    keys += ["opponent", "opponent_prompt"] if task.seats > 1 else []
+    keys = ["opponent", "opponent_prompt"] if task.seats > 1 else []
+    if log.key.is_baseline:
+        return set(map(Part, keys))
+    keys += ["student", "prompt"]
     keys += ["teacher"] if method and method.trainer.needs_teacher else []
     return {Part("agents", name), Part("methods", name), *map(Part, keys)}
 

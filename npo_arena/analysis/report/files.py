@@ -23,6 +23,8 @@ def write_tables(folder: Path, results: Results, entries: Entries) -> None:
             _write_csv(folder / f"{name}.csv", [dict(_flat(asdict(row))) for row in rows])
             (folder / f"{name}.md").write_text(tables.markdown(table), encoding="utf-8")
             (folder / f"{name}.tex").write_text(tables.latex(table), encoding="utf-8")
+    if results.baselines:
+        _write_csv(folder / "baselines.csv", [dict(_flat(asdict(row))) for row in results.baselines])
     prompts = [
         {"game": log.key.game, "name": entry.label_of(log), "version": version.number}
         | {"parent": version.parent, "mean": version.mean, "tested": version.is_tested, "prompt": version.text}

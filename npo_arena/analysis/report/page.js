@@ -27,6 +27,7 @@ function turnView(episode, step) {
   }
   const chance = turn.probability === null ? "" : ` (${percent(turn.probability)})`;
   const parts = [element("p", "move", `${turn.who}: ${turn.action}${chance}`), element("pre", "view", turn.view)];
+  if (turn.regret) parts.splice(1, 0, element("p", "blunder", `A blunder: it threw away ${+turn.regret.toPrecision(3)} of expected score.`));
   if (turn.reasoning) parts.push(element("p", "quiet", "Reasoning"), element("pre", "prose", turn.reasoning));
   if (turn.odds.length) parts.push(oddsTable(turn.odds));
   return parts;

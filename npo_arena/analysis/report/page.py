@@ -108,6 +108,9 @@ def _verdicts(found: Results) -> Iterator[str]:
                 if len(own) == 1
                 else f"Against {against}, {name} is {tally}."
             )
+    for name in dict.fromkeys(row.name for row in found.rows):
+        if games := [row.game for row in found.rows if row.name == name and row.full_verdict != row.verdict]:
+            yield f"At {', '.join(games)}, its gain leaves {name} no better than blind, which never reads the board."
     if not found.pairs:
         yield (
             "There is nothing to compare: no two finished tests can be paired."
@@ -122,11 +125,12 @@ def _game(
     game, finals = entries[0].game, [entry for entry in entries if entry.point is None] or entries
     pairs = [each for each in found.pairs if each.game == game]
     rows = [row for row in found.rows if row.game == game]
+    baselines = [row for row in found.baselines if row.game == game]
     tries = [(entry.label, trie) for entry in finals for trie in entry.logs[0].events(TRIE)]
     return {
         "name": game,
         "range": entries[0].score_range,
-        "details": tables.details(rows),
+        "details": tables.details([*rows, *(replace(row, name=tables.name_baseline(row)) for row in baselines)]),
         "pairs": [_without_game(row) for row in tables.pairs(pairs)],
         "precision": [_without_game(row) for row in tables.precision(pairs, detect)],
         "curves": Markup(charts.curves(entries, rows)) if charts and any(entry.is_method for entry in finals) else None,
@@ -169,6 +173,7 @@ def _transfers(store: RunStore) -> Iterator[dict[str, str]]:
         for before, row in ((before, row) for before in rows for row in rows if row.game == before.game):
             if before.verdict == "baseline" and row.p is not None:
                 names = {"Game": row.game, "Prompt": row.name.removeprefix(f"{before.name} + "), "Student": before.name}
+                names |= {"Opponent": row.opponent}
                 yield names | {"Untrained": f"{before.mean:.3f}"} | tables.gain(row) | {"Corrected p": ""}
 
 

@@ -41,8 +41,9 @@ def _shown(episode: Episode, most_turns: int) -> dict[str, Any]:
             "who": turn.caption,
             "view": turn.observation.removeprefix(rules),
             **{key: getattr(turn.choice, key) for key in ("action", "reasoning", "probability", "odds")},
+            "regret": episode.regrets.get(number, 0),
         }
-        for turn in episode.turns[:most_turns]
+        for number, turn in enumerate(episode.turns[:most_turns])
     ]
     ending = episode.outcome.ending.removeprefix(rules)
     facts = {"board": episode.start.board, "seat": episode.start.seat, "score": episode.score}

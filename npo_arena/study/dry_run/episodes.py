@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from npo_arena.agents.random import RandomAgent
 from npo_arena.core.protocols import Task
 from npo_arena.core.records import Decision
 from npo_arena.study.config import StudyConfig
@@ -64,9 +65,8 @@ def list_matches(config: StudyConfig, task: Task | Source, learners: Sequence[Pl
         return [Match(task.name, config.game_boards, [], learner, opponent) for learner in learners]
     playouts, matches = Playouts(task, task.prompts_from(config.prompt), config.seed), []
     for learner in learners:
-        faces_random = opponent.player.is_random or task.seats == 1
-        samples = playouts.play_styles(is_random=learner.is_random, faces_random=faces_random)
-        if isinstance(task, GameTask) and not learner.is_random:
+        samples = playouts.play_styles(learner.scripted, opponent.player.scripted)
+        if isinstance(task, GameTask) and not isinstance(learner.scripted, RandomAgent):
             samples += _list_early_ends(task, samples[0], learner)
         matches.append(Match(task.name, config.count_boards(task) * task.seats, samples, learner, opponent))
     return matches

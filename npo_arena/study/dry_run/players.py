@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 
 from npo_arena.agents import policy
-from npo_arena.agents.mcts import SearchAgent
-from npo_arena.agents.random import RandomAgent
-from npo_arena.agents.registry import MODEL_FREE_NAMES, load_agents, override_decoding, resolve_decoding
+from npo_arena.agents.registry import MODEL_FREE_NAMES, find_scripted, load_agents, override_decoding, resolve_decoding
 from npo_arena.agents.spec import ModelBacked, ModelSpec
+from npo_arena.core.protocols import Agent
 from npo_arena.core.records import Decision
 from npo_arena.decoding.decoder import Decoding
 from npo_arena.decoding.free_text import MOST_MOVE_TOKENS
@@ -35,8 +34,8 @@ _MOST_LISTED, _MOST_SCORED_IDS = 1000, 128
 class Player:
     """A player that asks no model."""
 
-    def __init__(self, name: str, *, is_random: bool = False) -> None:
-        self.name, self.is_random = name, is_random
+    def __init__(self, name: str, scripted: Agent | None = None) -> None:
+        self.name, self.scripted = name, scripted
         self.prompt: str | None = None
         self.unknowns: list[str] = []  # Sentences on why its price is unknown.
         self.assumptions: list[str] = []  # Sentences on its replies.
@@ -229,6 +228,6 @@ def _find_player(entry: Any, common: Decoding, given: dict[str, Any]) -> Player:
         if path.suffix.lower() == ".py" and path.is_file():  # It is not run, as it may load a model.
             return UnseenPlayer(path.stem)
     (agent,) = load_agents([entry], given)  # Nothing with a model is left, and an unknown name gets its usual error.
-    if isinstance(agent, RandomAgent | SearchAgent) or entry == "human":
-        return Player(agent.name, is_random=isinstance(agent, RandomAgent))
+    if (scripted := find_scripted(agent)) or entry == "human":
+        return Player(agent.name, scripted)
     return UnseenPlayer(agent.name)

@@ -4,11 +4,13 @@ import random
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from itertools import count
+from itertools import count, product
 from typing import NamedTuple
 
+from npo_arena.agents.random import RandomAgent
+from npo_arena.agents.reference import LadderAgent, ReferenceAgent
 from npo_arena.core.errors import GameError, wrap_errors
-from npo_arena.core.protocols import Task
+from npo_arena.core.protocols import Agent, Task
 from npo_arena.core.records import Choice, Decision, Episode, Outcome, Prompts, Start, Turn
 from npo_arena.envs.game import State
 from npo_arena.tasks import boards
@@ -31,20 +33,16 @@ class Playout(NamedTuple):
     other: list[Decision]
 
 
-def _list_moves(decision: Decision) -> tuple[str, ...]:
-    return decision.legal_actions or decision.examples
-
-
 def _play_randomly(decision: Decision, _: State | None) -> str:
-    return random.Random(decision.seed).choice(_list_moves(decision))
+    return random.Random(decision.seed).choice(decision.known_actions)
 
 
 def _play_first(decision: Decision, _: State | None) -> str:
-    return _list_moves(decision)[0]
+    return decision.known_actions[0]
 
 
 def _play_middle(decision: Decision, _: State | None) -> str:
-    return (moves := _list_moves(decision))[len(moves) // 2]
+    return (moves := decision.known_actions)[len(moves) // 2]
 
 
 def _play_mostly_first(decision: Decision, state: State | None) -> str:
@@ -54,13 +52,13 @@ def _play_mostly_first(decision: Decision, state: State | None) -> str:
 
 
 def _play_last(decision: Decision, _: State | None) -> str:
-    return _list_moves(decision)[-1]
+    return decision.known_actions[-1]
 
 
 def _play_on(decision: Decision, state: State | None) -> str:
     """It peeks, and so lasts as a good player does: it never steps on a mine."""
     assert state is not None
-    moves = _list_moves(decision)
+    moves = decision.known_actions
     for move in random.Random(decision.seed).sample(moves, min(len(moves), _MOST_TRIED)):
         (after := state.clone()).apply(move)
         if after.player is not None:
@@ -77,6 +75,20 @@ def _answer_with_question(decision: Decision, _: State | None) -> str:
     return decision.observation[:_QUERY_CHARACTERS]
 
 
+def _play_well(decision: Decision, _: State | None) -> str:
+    return ReferenceAgent().act([decision])[0].action
+
+
+def _list_styles(scripted: Agent | None, otherwise: Style) -> list[Style]:
+    """The ladder's games are taken to last between those of its two ends."""
+    known: dict[type, list[Style]] = {
+        RandomAgent: [_play_randomly],
+        ReferenceAgent: [_play_well],
+        LadderAgent: [_play_randomly, _play_well],
+    }
+    return known.get(type(scripted), [otherwise])
+
+
 class Playouts:
     """A task's scripted episodes. Each pair of styles is played once, for all the agents that may play so."""
 
@@ -87,16 +99,15 @@ class Playouts:
         self._starts = boards.starts(task, "test", seed, range(size))
         self._sample = cache(self._play_all)
 
-    def play_styles(self, *, is_random: bool, faces_random: bool) -> list[list[Playout]]:
-        """A sample for each way in which these two may play. A player that is random has only that style."""
+    def play_styles(self, own: Agent | None, other: Agent | None) -> list[list[Playout]]:
+        """A sample for each way in which two may play. Each is given by its agent if that is scripted."""
         styles: list[Style] = [_play_randomly, _play_first, _play_middle, _play_last, _play_mostly_first]
         if not self._game:
             styles = [_answer_nothing, _answer_with_question]
         elif self._game.players == 1:
             styles.append(_play_on)
-        pairs = [
-            (_play_randomly if is_random else style, _play_randomly if faces_random else style) for style in styles
-        ]
+        other = other if self._task.seats > 1 else RandomAgent()
+        pairs = [pair for style in styles for pair in product(*(_list_styles(each, style) for each in (own, other)))]
         return [self._sample(*pair) for pair in dict.fromkeys(pairs)]
 
     def _play_all(self, own: Style, other: Style) -> list[Playout]:
