@@ -3,13 +3,15 @@
 import math
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from itertools import count
 from statistics import fmean, pstdev
+from typing import NamedTuple
 
 from npo_arena.agents.random import RandomAgent
-from npo_arena.agents.reference import ReferenceAgent, choose_default_opponent
+from npo_arena.agents.reference import LadderAgent, ReferenceAgent, choose_default_opponent
 from npo_arena.agents.scripted import ScriptedAgent
 from npo_arena.core.protocols import Agent, PendingDecision
 from npo_arena.core.records import Choice, Decision, Seat, Start
@@ -31,20 +33,11 @@ _COMMON: dict[str, Shortcut] = {
 type _Choices = list[tuple[tuple[str, ...], str]]
 
 
-@dataclass(frozen=True)
-class BlindPolicy:
-    """A shortcut by its name, or else weights: the logarithms of a mixture's odds, or an order's priorities."""
+class BlindPolicy(NamedTuple):
+    """A way to pick one of the legal actions, with its name for people."""
 
     name: str
-    weights: Mapping[str, float] = field(default_factory=dict)
-    is_order: bool = False
-
-    def choose(self, game: Game, seat: int, actions: Sequence[str], draws: random.Random) -> str:
-        if not self.weights:
-            return draws.choice((_COMMON | dict(game.list_shortcuts()))[self.name](actions, seat))
-        if self.is_order:
-            return max(actions, key=lambda action: self.weights.get(action, 0.0))
-        return draws.choices(actions, _compute_odds(self.weights, actions))[0]
+    choose: Callable[[Sequence[str], random.Random], str]
 
 
 class BlindAgent(ScriptedAgent):
@@ -54,18 +47,18 @@ class BlindAgent(ScriptedAgent):
 
     def __init__(self, opponent: Agent | None = None) -> None:
         """It is chosen against this opponent if that answers at once, and else against `bench`'s default one."""
-        self._opponent = opponent if isinstance(opponent, RandomAgent | ReferenceAgent) else None
-        self._policies: dict[tuple[Game, int], BlindPolicy] = {}
+        self._opponent = opponent if type(opponent) in (RandomAgent, LadderAgent, ReferenceAgent) else None
 
     def find_policy(self, game: Game, seat: int) -> BlindPolicy:
-        if (game, seat) not in self._policies:
-            opponent = self._opponent or choose_default_opponent(game)
-            self._policies[game, seat] = _Search(GameTask(game), seat, opponent).find_best()
-        return self._policies[game, seat]
+        return _find_policy(game, seat, type(self._opponent or choose_default_opponent(game)))
 
     def choose(self, decision: Decision, seat: Seat, draws: random.Random) -> Choice:
-        policy = self.find_policy(seat.game, seat.number)
-        return Choice(policy.choose(seat.game, seat.number, decision.known_actions, draws), is_drawn=True)
+        return Choice(self.find_policy(seat.game, seat.number).choose(decision.known_actions, draws), is_drawn=True)
+
+
+@lru_cache(maxsize=256, typed=True)  # Typed, since two loads of a file give equal games.
+def _find_policy(game: Game, seat: int, opponent: Callable[[], Agent]) -> BlindPolicy:
+    return _Search(GameTask(game), seat, opponent()).find_best()
 
 
 @dataclass
@@ -92,21 +85,22 @@ class _Search:
         return left[0]
 
     def _list_candidates(self) -> Iterator[BlindPolicy]:
-        yield from map(BlindPolicy, _COMMON | dict(self.task.game.list_shortcuts()))
+        for name, shortcut in {**_COMMON, **self.task.game.list_shortcuts()}.items():
+            yield BlindPolicy(name, partial(_take_shortcut, shortcut, self.seat))
         weights, sizes = self._learn_weights()
         if weights:
-            yield BlindPolicy("a learnt order", weights, is_order=True)
-            yield BlindPolicy("a learnt mixture", weights)
+            yield BlindPolicy("a learnt order", partial(_take_heaviest, weights))
+            yield BlindPolicy("a learnt mixture", partial(_draw, weights))
         for action in sorted(sizes, key=lambda action: -len(sizes[action]))[:_FAVOURED]:
             for share in _FAVOUR:
                 odds = share / (1 - share) * (fmean(sizes[action]) - 1)
-                yield BlindPolicy(f"{action} about {share:.0%} of the time", {action: math.log(odds)})
+                yield BlindPolicy(f"{action} about {share:.0%} of the time", partial(_draw, {action: math.log(odds)}))
 
     def _learn_weights(self) -> tuple[dict[str, float], dict[str, list[int]]]:
         """REINFORCE. It also returns, for each action, the sizes of the legal sets that held it."""
         weights, sizes, boards = defaultdict[str, float](float), defaultdict[str, list[int]](list), count()
         while self.moves < _MOVES:
-            policy, batch = BlindPolicy("random", dict(weights)), list[tuple[float, _Choices]]()
+            policy, batch = BlindPolicy("", partial(_draw, weights)), list[tuple[float, _Choices]]()
             while len(batch) < _BATCH and self.moves < _MOVES:
                 batch.append(self._play(policy, next(boards), sample=1))
             scores, step = [score for score, _ in batch], defaultdict[str, float](float)
@@ -131,12 +125,24 @@ class _Search:
             if seat != self.seat:
                 episode.answer(self.opponent.act([decision])[0])
                 continue
-            action = policy.choose(self.task.game, seat, decision.known_actions, random.Random(decision.seed))
+            action = policy.choose(decision.known_actions, random.Random(decision.seed))
             if len(decision.known_actions) > 1:
                 turns.append((decision.known_actions, action))
             episode.answer(Choice(action))
         self.moves += max(moves, _LEAST_MOVES)
         return episode.now.score, turns
+
+
+def _take_shortcut(shortcut: Shortcut, seat: int, actions: Sequence[str], draws: random.Random) -> str:
+    return draws.choice(shortcut(actions, seat))
+
+
+def _take_heaviest(weights: Mapping[str, float], actions: Sequence[str], draws: random.Random) -> str:
+    return max(actions, key=lambda action: weights.get(action, 0.0))
+
+
+def _draw(weights: Mapping[str, float], actions: Sequence[str], draws: random.Random) -> str:
+    return draws.choices(actions, _compute_odds(weights, actions))[0]
 
 
 def _compute_odds(weights: Mapping[str, float], actions: Sequence[str]) -> list[float]:

@@ -27,17 +27,16 @@ DryRun = Annotated[bool, Option("--dry-run", help="Print low and high requests, 
 
 
 @app.command()
-def games(suite: Annotated[str | None, Option(help="paper6, core22 or all.")] = None, as_json: Json = False) -> None:
+def games(
+    suite: Annotated[str | None, Option(help="paper6, core22 or all.")] = None,
+    baselines: Annotated[bool, Option("--baselines", help="Add the baselines' means at bench's defaults.")] = False,
+    as_json: Json = False,
+) -> None:
     """List the games."""
+    from npo_arena.cli.games import show_baselines, show_games
     from npo_arena.envs import registry
 
-    names = registry.games(suite)
-    if as_json:
-        print(json.dumps(names))
-        return
-    for game in map(registry.make, names):
-        players, (worst, best) = "1 player " if game.players == 1 else f"{game.players} players", game.score_range
-        print(f"{game.name:<27}{players}   scores {worst:g} to {best:g}")
+    (show_baselines if baselines else show_games)(registry.games(suite), as_json)
 
 
 @app.command()

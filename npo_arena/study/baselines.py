@@ -6,13 +6,14 @@ from contextlib import closing, suppress
 from importlib.metadata import version
 from itertools import batched, starmap
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from platformdirs import user_cache_path
 
 from npo_arena.agents.blind import BlindAgent
 from npo_arena.agents.random import RandomAgent
-from npo_arena.agents.reference import ReferenceAgent
+from npo_arena.agents.reference import ReferenceAgent, choose_default_opponent
 from npo_arena.core.files import replace_text
 from npo_arena.core.protocols import Agent
 from npo_arena.core.records import Episode, Outcome, Start
@@ -22,6 +23,7 @@ from npo_arena.rollout.episode import play_alone, seat_agents
 from npo_arena.store.events import SHORTCUT
 from npo_arena.store.log import Log
 from npo_arena.store.run_store import RunStore
+from npo_arena.study.config import BenchConfig
 from npo_arena.tasks import boards
 from npo_arena.tasks.game import NEUTRAL_PROMPT, GameTask
 
@@ -70,6 +72,16 @@ def play_baseline(task: GameTask, agent: Agent, opponent: Agent, starts: Iterabl
             with suppress(OSError):  # A home that cannot be written costs only time.
                 file.parent.mkdir(parents=True, exist_ok=True)
                 replace_text(file, json.dumps(list(map(_encode, cached.values()))))
+
+
+def measure_default_baselines(game: Game) -> dict[str, float]:
+    """Their mean scores at `bench`'s defaults."""
+    task, opponent, config = GameTask(game), choose_default_opponent(game), BenchConfig()
+    starts = boards.starts(task, "test", config.seed, range(config.game_boards * task.seats))
+    return {
+        name: fmean(played.episode.score for played in play_baseline(task, agent, opponent, starts))
+        for name, agent in make_baselines(game).items()
+    }
 
 
 def store_baseline(store: RunStore, log: Log, task: GameTask, agent: Agent, opponent: Agent) -> None:
