@@ -83,10 +83,10 @@ def main() -> None:
     sizes, delay = {"budget": options.budget, "boards": options.boards}, 0.2 if options.kind == "bench" else 0.4
     with run_server(delay) as (served, counts), tempfile.TemporaryDirectory() as folder:
         agent = arena.load_agent(f"hf:{options.model}" if options.kind == "local" else served, think=0)
-        arena.bench("TicTacToe", "random", boards=1, out=f"{folder}/warm", progress=False)
+        arena.bench("TicTacToe", "random", boards=1, baselines=False, out=f"{folder}/warm", progress=False)
         began, counts[0] = time.perf_counter(), 0
         if options.kind == "bench":
-            arena.bench("TicTacToe", agent, boards=1000, out=folder, progress=False)
+            arena.bench("TicTacToe", agent, boards=1000, opponent="random", baselines=False, out=folder, progress=False)
         else:
             teacher = CountingTeacher() if options.kind == "local" else served
             arena.train(options.games, agent=agent, teacher=teacher, out=folder, **sizes, **_STUDY)

@@ -39,7 +39,7 @@ def compare(agent: Any, sides: dict[str, Any]) -> None:
         agent.model.engine.invalidate_cache()
         with tempfile.TemporaryDirectory() as folder:
             bench, player, began = arena.bench, AskedThenRandom(agent), time.perf_counter()
-            bench(game, [player], boards=boards, out=folder, progress=False)
+            bench(game, [player], boards=boards, opponent="random", baselines=False, out=folder, progress=False)
             ours, played = time.perf_counter() - began, list(arena.episodes(folder))
         ratios = [_replay(game, played, side) / ours for side in sides.values()]
         least.append(min(ratios))

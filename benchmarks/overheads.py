@@ -15,7 +15,7 @@ def report(model: str) -> None:
     for game, agent, boards in runs:
         with tempfile.TemporaryDirectory() as folder:
             arguments = ("bench", game, "--agent", agent, "--think", "0", "--boards", str(boards), "--out", folder)
-            arguments += ("--precision", "float32")
+            arguments += ("--precision", "float32", "--opponent", "random", "--no-baselines")
             _row(f"`bench {game}`, {agent.rpartition('/')[2]}, {boards:,} boards", _command(*arguments))
 
 
