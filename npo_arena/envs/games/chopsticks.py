@@ -11,11 +11,13 @@ class Chopsticks(TextArenaGame):
     """Players add fingers to each other's hands, and a hand is out at five. Whoever puts both opposing hands out wins.
 
     - A split leaves at most four fingers on a hand. TextArena allows more, and keeps that hand alive.
+    - A split may not just swap the two hands. TextArena allows it, and so lets a player pass.
     - The game is drawn after `max_turns` moves. TextArena allows one more.
     """
 
     name = "Chopsticks"
     engine = "Chopsticks:ChopsticksEnv"
+    version = 1
     players = 2
     information = "perfect"
 
@@ -30,7 +32,7 @@ class Chopsticks(TextArenaGame):
             "Chopsticks. Each player has two hands, numbered 0 and 1. A hand with no fingers is out. In a turn you "
             "attack or split. An attack adds the fingers of one of your hands to one of the opponent's; neither may "
             "be out. A hand that reaches five or more drops to zero. A split shares your fingers between your hands "
-            "in any other way, with 0 to 4 on each: it may empty a hand, bring one back, or just swap the two. "
+            "in any other way, with 0 to 4 on each: it may empty a hand or bring one back, but not just swap the two. "
             f"Put both of the opponent's hands out to win. The game is drawn after {self.max_turns} moves, counting "
             "both sides'.\n"
             "Write your move as [attack A B], where A is the number of your hand and B of the opponent's, "
@@ -49,7 +51,7 @@ class Chopsticks(TextArenaGame):
         hands, player = env.state.game_state["hands"], env.state.current_player_id
         own, other, total = hands[player], hands[1 - player], sum(hands[player])
         attacks = [f"[attack {a} {b}]" for a in range(2) for b in range(2) if own[a] and other[b]]
-        return attacks + [f"[split {x} {total - x}]" for x in _FINGERS if x != own[0] and total - x in _FINGERS]
+        return attacks + [f"[split {x} {total - x}]" for x in _FINGERS if x not in own and total - x in _FINGERS]
 
     def step(self, env: Env, action: str) -> None:
         env.step(action)
