@@ -16,8 +16,10 @@ type _Numbers = Annotated[tuple[Annotated[int, Field(ge=1, le=1000)], ...], Fiel
 
 
 class Countdown(TextArenaGame):
-    """Reach a target by arithmetic. The score is 1 less a thousandth for each unit by which the closest number misses.
+    """Reach a target by arithmetic. The score is the share of the starting distance to it that was closed.
 
+    - Coming no closer scores 0. TextArena takes a thousandth from 1 for each unit of distance, which pays 0.568 for
+      the numbers that its puzzle starts with.
     - As in TextArena, the default is one puzzle for every seed. With `numbers="random",target="random"` the seed
       deals two large numbers, four small ones and a target from 100 to 999.
     - The target can always be reached, and is not among the numbers. Other options are refused.
@@ -27,6 +29,7 @@ class Countdown(TextArenaGame):
 
     name = "Countdown"
     engine = "Countdown:CountdownEnv"
+    version = 1
     players = 1
     information = "perfect"
     score_range = (0.0, 1.0)
@@ -55,15 +58,16 @@ class Countdown(TextArenaGame):
         return (
             "Countdown. Make the target. Each turn, replace two numbers by their sum, difference, product or "
             f"quotient. A result must be a whole number from -{_LARGEST} to {_LARGEST}. The game ends when you make "
-            "the target or one number is left. You score 1 - distance / 1000, but at least 0, where distance is how "
-            "far the closest number that you have had is from the target.\n"
+            "the target or one number is left. You score 1 - d / D, where d is the distance from the target to the "
+            "closest number that you have had, and D is that distance at the start.\n"
             "Write your move as [i j op]: two indices and one of + - * /. "
             "[2 0 -] is number 2 minus number 0. For + and *, put the lower index first."
         )
 
     def position(self, env: Env, player: int) -> str:
         numbers = [f"Number {index}: {number}" for index, number in enumerate(env.numbers)]
-        return "\n".join([f"Target: {env.target}", *numbers, f"Closest so far: {env.best_value}"])
+        closest = f"Closest at the start: {env.closest_at_start}. Closest so far: {env.best_value}."
+        return "\n".join([f"Target: {env.target}", *numbers, closest])
 
     def moves(self, env: Env) -> Iterable[str]:
         return (
@@ -84,6 +88,12 @@ class Countdown(TextArenaGame):
             target = draws.choice(sorted(_find_targets(numbers).intersection(_DEALT_TARGETS)))
         env.orig_numbers, env.target = list(numbers), target
         super().begin(env, seed)
+        env.closest_at_start = env.best_value
+
+    def step(self, env: Env, action: str) -> None:
+        done, _ = env.step(action)
+        if done:
+            env.state.set_outcome(1 - abs(env.best_value - env.target) / abs(env.closest_at_start - env.target))
 
     def metrics(self, env: Env) -> dict[str, float]:
         distance = abs(env.best_value - env.target)

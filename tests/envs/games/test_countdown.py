@@ -22,7 +22,7 @@ def test_countdown_lists_each_whole_result_once_and_scores_the_closest_number():
                 expected |= {spell(i, j, sign) for sign, result in results.items() if abs(result) <= 10**6}
             assert set(state.legal_actions()) == expected
         had.update(map(int, re.findall(r"Number \d: (.*)", shown(state))))
-        assert state.scores()[0] == pytest.approx(1 - min(abs(number - 532) for number in had) / 1000)
+        assert state.scores()[0] == pytest.approx(1 - min(abs(number - 532) for number in had) / (532 - 100))
 
 
 def test_countdowns_default_can_be_won():
@@ -58,3 +58,10 @@ def test_countdown_deals_by_the_seed_if_asked():
 def test_options_that_leave_no_way_to_win_are_refused(game, message):
     with pytest.raises(arena.UsageError, match=message):
         arena.make(game)
+
+
+@pytest.mark.parametrize(("move", "score"), [("[0 1 -]", 0.0), ("[0 1 +]", 0.2), ("[0 1 *]", 1.0)])
+def test_countdown_pays_only_for_coming_closer(move, score):
+    state = play(arena.make("Countdown", numbers=[10, 2], target=20).new(0), move)
+    assert state.scores()[0] == pytest.approx(score)
+    assert "Closest at the start: 10." in shown(state)
