@@ -12,8 +12,9 @@ _LONGEST_SIDE = 4  # Of the rectangle from which TextArena takes the clues.
 
 
 class Slitherlink(TextArenaGame):
-    """Draw one loop that meets every clue. The score is 1, or else the clues met divided by one more than their number.
+    """Draw one loop that meets every clue. The score is 1, or else a part for the clues met beyond those at the start.
 
+    - An empty board scores 0. TextArena pays for the clues of 0, which it meets.
     - Only a loop scores 1. TextArena also pays 1 for loose lines that meet the clues when the turns run out.
     - The game ends after `max_turns` moves. TextArena allows one more.
     - A board with no clue above 0 is dealt again. As in TextArena, some rectangle solves every board.
@@ -21,6 +22,7 @@ class Slitherlink(TextArenaGame):
 
     name = "Slitherlink"
     engine = "Slitherlink:SlitherlinkEnv"
+    version = 1
     players = 1
     information = "perfect"
     score_range = (0.0, 1.0)
@@ -44,7 +46,8 @@ class Slitherlink(TextArenaGame):
             "Slitherlink. Join neighbouring dots (+) into one closed loop that never branches or touches itself, "
             "with no other lines. A clue says how many sides of its cell the loop uses; a cell marked . may have any "
             f"number. Each turn draws one line, or erases it if it is there. Solving within {self.max_turns} turns "
-            "scores 1. Otherwise you score (clues met at the end) / (clues + 1).\n"
+            "scores 1. Otherwise you score (clues met at the end - Z) / (clues - Z + 1), but at least 0, where Z is "
+            "the number of clues that are 0.\n"
             "Write your move as [h row column] for the line from that dot to the right, or [v row column] for the "
             "line from that dot down. Dots are counted from 0."
         )
@@ -71,8 +74,9 @@ class Slitherlink(TextArenaGame):
                 return
 
     def at_limit(self, env: Env) -> None:
-        clues = sum(clue is not None for row in env.clues for clue in row)
-        env.state.set_outcome(round(env._progress() * clues) / (clues + 1))
+        clues = [clue for row in env.clues for clue in row if clue is not None]
+        met, zeros = round(env._progress() * len(clues)), clues.count(0)
+        env.state.set_outcome(max(0, met - zeros) / (len(clues) - zeros + 1))
 
     def metrics(self, env: Env) -> dict[str, float]:
         return {"solved": float(env._is_solved()), "clues_met": float(env._progress())}

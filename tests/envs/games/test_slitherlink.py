@@ -44,7 +44,14 @@ def test_slitherlink_pays_less_than_1_for_meeting_the_clues_without_a_loop():
     stray = next(line for line in state.legal_actions() if not any(line in sides(*cell) for cell in clues))
     lines = sorted(set(loop) ^ {stray})
     state = play(arena.make("Slitherlink", max_turns=len(lines) + 16).new(1), *([stray] * 16 + lines))
-    assert outcome(state) == (None, len(clues) / (len(clues) + 1), 0.0)
+    unmet_at_start = sum(map(bool, clues.values()))
+    assert outcome(state) == (None, unmet_at_start / (unmet_at_start + 1), 0.0)
+
+
+def test_slitherlink_pays_nothing_for_the_clues_that_an_empty_board_meets():
+    game = arena.make("Slitherlink:max_turns=16")
+    starts = [state for state in map(game.new, range(10)) if 0 in slitherlink_clues(state).values()]
+    assert {play(state, *["[h 0 0]"] * 16).scores() for state in starts} == {(0.0,)}
 
 
 def test_slitherlink_draws_a_line_where_the_rules_say():
