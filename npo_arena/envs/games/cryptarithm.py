@@ -17,11 +17,13 @@ class Cryptarithm(TextArenaGame):
     - Running out of turns scores 0. TextArena pays for each letter that has a digit, right or wrong.
     - The game ends after `max_turns` moves. TextArena allows one more.
     - Giving a letter the digit that it has is not a move.
+    - The sum in digits shows ? for a letter that has none yet, so that O is never taken for 0.
     - An `equation` without a solution is refused. As in TextArena, every seed gives the same puzzle.
     """
 
     name = "Cryptarithm"
     engine = "Cryptarithm:CryptarithmEnv"
+    version = 1
     players = 1
     information = "perfect"
     score_range = (0.0, 1.0)
@@ -56,7 +58,7 @@ class Cryptarithm(TextArenaGame):
     def position(self, env: Env, player: int) -> str:
         equation = f"{' + '.join(env.addends)} = {env.result}"
         digits = ", ".join(f"{letter}={env.mapping.get(letter, '?')}" for letter in sorted(env.letters))
-        filled = "".join([str(env.mapping.get(symbol, symbol)) for symbol in equation])
+        filled = "".join([str(env.mapping.get(symbol, "?")) if symbol.isalpha() else symbol for symbol in equation])
         return f"{equation}\n{filled}\n{digits}\nTurns left: {self.max_turns - env.state.turn}."
 
     def moves(self, env: Env) -> Iterable[str]:

@@ -3,7 +3,7 @@ from itertools import product
 import pytest
 
 import npo_arena as arena
-from support.games import play
+from support.games import play, shown_lines
 from support.puzzles import WON, outcome, spell
 
 
@@ -34,3 +34,8 @@ def test_cryptarithm_lists_free_digits_but_no_leading_zero():
 def test_options_that_leave_no_way_to_win_are_refused(game, message):
     with pytest.raises(arena.UsageError, match=message):
         arena.make(game)
+
+
+def test_cryptarithm_never_shows_the_letter_o_among_digits():
+    state = play(arena.make("Cryptarithm").new(0), "[E 0]", "[M 1]")
+    assert shown_lines(state)[:2] == ["SEND + MORE = MONEY", "?0?? + 1??0 = 1??0?"]
