@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from math import comb
 from string import ascii_uppercase
@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from npo_arena.core.records import MOST_ACTIONS
 from npo_arena.envs.bridge import Env
 from npo_arena.envs.parts.sealed_moves import SealedMoves, match_position
+from npo_arena.envs.scripted_play import Shortcut, prefer
 
 
 class ColonelBlotto(SealedMoves):
@@ -57,6 +58,11 @@ class ColonelBlotto(SealedMoves):
 
     def choices(self, env: Env, player: int) -> Sequence[str]:
         return _moves(self.num_fields, self.num_total_units)
+
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        fields = enumerate(ascii_uppercase[: self.num_fields])
+        split = " ".join(f"{field}{(self.num_total_units + at) // self.num_fields}" for at, field in fields)
+        return {"an even split": prefer(f"[{split}]")}
 
     def metrics(self, env: Env) -> dict[str, float]:
         return {"rounds": float(len(env.rounds))}

@@ -1,7 +1,7 @@
 import random
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from string import ascii_lowercase
 from typing import Any, Self
@@ -11,9 +11,11 @@ from pydantic import Field, model_validator
 from npo_arena.core.errors import UsageError
 from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.bridge import Env, TextArenaGame, engine_class
+from npo_arena.envs.scripted_play import Shortcut, select_best
 
 _EMPTY = "_"
 _MOST_DEALS = 1000
+_COMMONEST_FIRST = "etaoinsrhldcumfpgwybvkxjqz"
 _LETTER_COUNT = re.compile(r"\s*\(\d+ letters?\)")
 _PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
@@ -108,8 +110,15 @@ class Crosswords(TextArenaGame):
         for (r, c), wrong in env.empty_cells.items():
             env.state.game_state["solution"][r][c] = draws.choice(_list_untried_letters(wrong))
 
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        return {"the commonest letter": _try_commonest_letter}
+
     def metrics(self, env: Env) -> dict[str, float]:
         return {"solved": float(not env.empty_cells)}
+
+
+def _try_commonest_letter(actions: Sequence[str], seat: int) -> Sequence[str]:
+    return select_best(actions, [-_COMMONEST_FIRST.index(action[-2]) for action in actions])
 
 
 def _list_untried_letters(wrong: str) -> list[str]:

@@ -1,12 +1,13 @@
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.scripted_play import Shortcut, prefer
 
 _EQUATION = re.compile(r" *[A-Za-z]+ *(?:\+ *[A-Za-z]+ *)+= *[A-Za-z]+ *")
 
@@ -35,8 +36,8 @@ class Cryptarithm(TextArenaGame):
     def _check_solvable(self) -> Self:
         if not _EQUATION.fullmatch(self.equation):
             raise ValueError("the equation must be a sum of words, such as TO + GO = OUT")
-        words = tuple(re.findall("[A-Z]+", self.equation.upper()))
-        if (letters := len(set("".join(words)))) > 10 or not _has_solution(words):
+        words = self._list_words()
+        if (letters := len(set("".join(words)))) > 10 or not _find_solution(words):
             raise ValueError("the equation has no solution")
         if self.max_turns < letters:
             raise ValueError(f"max_turns must be at least {letters}, the number of letters")
@@ -73,26 +74,39 @@ class Cryptarithm(TextArenaGame):
     def at_limit(self, env: Env) -> None:
         env.state.set_outcome(0.0)
 
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        """Every seed gives the same puzzle, so its solution can be learnt by heart."""
+        solution = _find_solution(self._list_words())
+        return {"the solution by heart": prefer(*(f"[{letter} {digit}]" for letter, digit in solution))}
+
     def metrics(self, env: Env) -> dict[str, float]:
         return {"solved": float(len(env.mapping) == len(env.letters) and env._equation_holds())}
 
+    def _list_words(self) -> tuple[str, ...]:
+        return tuple(re.findall("[A-Z]+", self.equation.upper()))
+
 
 @cache
-def _has_solution(words: tuple[str, ...]) -> bool:
-    """The last word is the total. Letters are tried by falling weight, while the rest could still balance the sum."""
+def _find_solution(words: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
+    """Each letter with its digit, or nothing. The last word is the total.
+
+    Letters are tried by falling weight, while the rest could still balance the sum.
+    """
     weights = Counter[str]()
     for word, sign in zip(words, [1] * (len(words) - 1) + [-1], strict=True):
         for place, letter in enumerate(reversed(word)):
             weights[letter] += sign * 10**place
     reach = 9 * sum(map(abs, weights.values()))
-    partial = {(0, 0)}  # The digits used, as bits, and the balance.
-    for letter, weight in sorted(weights.items(), key=lambda item: -abs(item[1])):
+    letters = sorted(weights, key=lambda letter: -abs(weights[letter]))
+    partial = {(0, 0): ""}  # The digits given, by their set as bits and the balance.
+    for letter in letters:
+        weight = weights[letter]
         reach -= 9 * abs(weight)
         digits = range(any(word[0] == letter for word in words), 10)
         partial = {
-            (used | 1 << digit, balance + digit * weight)
-            for used, balance in partial
+            (used | 1 << digit, balance + digit * weight): f"{given}{digit}"
+            for (used, balance), given in partial.items()
             for digit in digits
             if not used >> digit & 1 and abs(balance + digit * weight) <= reach
         }
-    return bool(partial)
+    return next((tuple(zip(letters, given, strict=True)) for given in partial.values()), ())

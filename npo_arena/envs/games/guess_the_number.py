@@ -1,5 +1,5 @@
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from npo_arena.core.records import MOST_ACTIONS
 from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.scripted_play import Shortcut
 
 
 class GuessTheNumber(TextArenaGame):
@@ -66,6 +67,14 @@ class GuessTheNumber(TextArenaGame):
         low = max((guess + 1 for guess in env.guessed_numbers if guess < env.game_number), default=self.min_number)
         high = min((guess - 1 for guess in env.guessed_numbers if guess > env.game_number), default=self.max_number)
         env.game_number = env.state.game_state["game_number"] = draws.randint(low, high)
+
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        left_at_last_guess = len(self._numbers()) - self.most_moves + 1
+
+        def count_up_then_halve(actions: Sequence[str], seat: int) -> Sequence[str]:
+            return [actions[len(actions) // 2 if len(actions) == left_at_last_guess else 0]]
+
+        return {"count up, and end in the middle of the rest": count_up_then_halve}
 
     def metrics(self, env: Env) -> dict[str, float]:
         return {"solved": float(env.game_number in env.guessed_numbers), "guesses": float(len(env.guessed_numbers))}

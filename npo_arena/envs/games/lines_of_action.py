@@ -1,7 +1,8 @@
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from npo_arena.envs.bridge import Env, TextArenaGame, mover_loses, win
+from npo_arena.envs.scripted_play import Shortcut, select_best
 from npo_arena.envs.text import grid
 
 _FILES, _RANKS = "abcdefgh", "87654321"
@@ -72,5 +73,14 @@ class LinesOfAction(TextArenaGame):
         if captured and not env.state.done and env._connected("OX"[opponent]):
             win(env, opponent)
 
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        return {"towards the centre": lambda actions, seat: select_best(actions, map(_count_rings_gained, actions))}
+
     def when_stuck(self, env: Env) -> None:
         mover_loses(env)
+
+
+def _count_rings_gained(action: str) -> float:
+    """How much nearer to the centre the move ends than it starts."""
+    rings = [max(abs(_FILES.index(action[at]) - 3.5), abs(_RANKS.index(action[at + 1]) - 3.5)) for at in (1, 3)]
+    return rings[0] - rings[1]

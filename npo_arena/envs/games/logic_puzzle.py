@@ -1,5 +1,5 @@
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations, permutations, product
 from typing import Literal, NamedTuple
 
@@ -7,6 +7,7 @@ from pydantic import Field
 
 from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.scripted_play import Shortcut
 from npo_arena.envs.text import grid
 
 _CELLS = 18  # Two tables of three by three.
@@ -82,8 +83,18 @@ class LogicPuzzle(TextArenaGame):
         ]
         env.state.set_outcome(sum(right) / len(right))
 
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        return {"O on the diagonals": _mark_diagonals}
+
     def metrics(self, env: Env) -> dict[str, float]:
         return {"solved": float(env._is_solved())}
+
+
+def _mark_diagonals(actions: Sequence[str], seat: int) -> Sequence[str]:
+    """Fill in one fixed guess. Spare turns change a mark and change it back."""
+    cells = dict.fromkeys(action.rpartition(" ")[0] for action in actions)
+    guess = [f"{cell} {'O' if at % 3 == at // 3 % 3 else 'X'}]" for at, cell in enumerate(cells)]
+    return [action for action in guess if action in actions] or actions
 
 
 class _Clue(NamedTuple):

@@ -1,10 +1,11 @@
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from pydantic import Field
 
 from npo_arena.envs.bridge import Env, TextArenaGame
 from npo_arena.envs.parts.written_moves import inside, whole_number
+from npo_arena.envs.scripted_play import Shortcut
 
 _BASE_VALUES = range(50, 501)
 
@@ -85,6 +86,9 @@ class SimpleBlindAuction(TextArenaGame):
 
     def step(self, env: Env, action: str) -> None:
         env.step(" ".join(f"[Bid on Item {item}: {bid}]" for item, bid in enumerate(_parse_bids(action)) if bid))
+
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        return {"a low bid on every item": lambda actions, seat: actions[1:4] or actions}
 
     def redraw_secrets(self, env: Env, player: int, draws: random.Random) -> None:
         if env.state.done:

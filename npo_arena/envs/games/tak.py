@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from itertools import accumulate, pairwise
 from typing import Any, Self
@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from npo_arena.envs.bridge import Env, TextArenaGame, draw, win
+from npo_arena.envs.scripted_play import Shortcut, prefer
 from npo_arena.envs.text import grid
 
 type _Board = list[list[list[str]]]
@@ -113,6 +114,10 @@ class Tak(TextArenaGame):
             if _has_road(env.board, owner):
                 win(env, owner)
                 return
+
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        lines = range(self.board_size)
+        return {"flats row by row": prefer(*(f"[place F {_ROWS[r]}{c}]" for r in lines for c in lines))}
 
     def when_stuck(self, env: Env) -> None:
         draw(env)
