@@ -1,5 +1,5 @@
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import permutations, product
 from typing import Annotated, Any, Literal, Self
@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.scripted_play import Shortcut, prefer
 
 _LARGEST = 1_000_000  # TextArena refuses a result beyond it.
 _DEALT_TARGETS = range(100, 1000)
@@ -16,8 +17,10 @@ type _Numbers = Annotated[tuple[Annotated[int, Field(ge=1, le=1000)], ...], Fiel
 
 
 class Countdown(TextArenaGame):
-    """Reach a target by arithmetic. The score is 1 less a thousandth for each unit by which the closest number misses.
+    """Reach a target by arithmetic. The score is the share of the starting distance to it that was closed.
 
+    - Coming no closer scores 0. TextArena takes a thousandth from 1 for each unit of distance, which pays 0.568 for
+      the numbers that its puzzle starts with.
     - As in TextArena, the default is one puzzle for every seed. With `numbers="random",target="random"` the seed
       deals two large numbers, four small ones and a target from 100 to 999.
     - The target can always be reached, and is not among the numbers. Other options are refused.
@@ -27,6 +30,7 @@ class Countdown(TextArenaGame):
 
     name = "Countdown"
     engine = "Countdown:CountdownEnv"
+    version = 1
     players = 1
     information = "perfect"
     score_range = (0.0, 1.0)
@@ -55,15 +59,16 @@ class Countdown(TextArenaGame):
         return (
             "Countdown. Make the target. Each turn, replace two numbers by their sum, difference, product or "
             f"quotient. A result must be a whole number from -{_LARGEST} to {_LARGEST}. The game ends when you make "
-            "the target or one number is left. You score 1 - distance / 1000, but at least 0, where distance is how "
-            "far the closest number that you have had is from the target.\n"
+            "the target or one number is left. You score 1 - d / D, where d is the distance from the target to the "
+            "closest number that you have had, and D is that distance at the start.\n"
             "Write your move as [i j op]: two indices and one of + - * /. "
             "[2 0 -] is number 2 minus number 0. For + and *, put the lower index first."
         )
 
     def position(self, env: Env, player: int) -> str:
         numbers = [f"Number {index}: {number}" for index, number in enumerate(env.numbers)]
-        return "\n".join([f"Target: {env.target}", *numbers, f"Closest so far: {env.best_value}"])
+        closest = f"Closest at the start: {env.closest_at_start}. Closest so far: {env.best_value}."
+        return "\n".join([f"Target: {env.target}", *numbers, closest])
 
     def moves(self, env: Env) -> Iterable[str]:
         return (
@@ -84,6 +89,24 @@ class Countdown(TextArenaGame):
             target = draws.choice(sorted(_find_targets(numbers).intersection(_DEALT_TARGETS)))
         env.orig_numbers, env.target = list(numbers), target
         super().begin(env, seed)
+        env.closest_at_start = env.best_value
+
+    def step(self, env: Env, action: str) -> None:
+        done, _ = env.step(action)
+        if done:
+            env.state.set_outcome(1 - abs(env.best_value - env.target) / abs(env.closest_at_start - env.target))
+
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        """Where every seed gives the same puzzle, its solution can be learnt by heart."""
+        if isinstance(self.numbers, str) or isinstance(self.target, str):
+            return {}
+        moves = _find_solution(self.numbers, self.target)
+
+        def recite(actions: Sequence[str], seat: int) -> Sequence[str]:
+            played = self.most_moves - max(int(action[1]) for action in actions)  # Each move removes an index.
+            return prefer(*moves[played : played + 1])(actions, seat)
+
+        return {"the solution by heart": recite}
 
     def metrics(self, env: Env) -> dict[str, float]:
         distance = abs(env.best_value - env.target)
@@ -103,3 +126,17 @@ def _find_targets(numbers: tuple[int, ...]) -> frozenset[int]:
                     results.update((high + low, high - low, high * low, 0 if high % low else high // low))
         made[subset] = {result for result in results if 0 < result <= _LARGEST}
     return frozenset(result for results in made.values() for result in results).difference(numbers)
+
+
+@lru_cache(maxsize=16)
+def _find_solution(numbers: tuple[int, ...], target: int) -> tuple[str, ...]:
+    """The moves to a target that can be made, each keeping it within reach. A result goes to the end of the list."""
+    for (i, a), (j, b) in permutations(enumerate(numbers), 2):
+        rest = tuple(number for index, number in enumerate(numbers) if index not in (i, j))
+        results = {"-": a - b, "/": 0 if a % b else a // b} | ({"+": a + b, "*": a * b} if i < j else {})
+        for sign, result in results.items():
+            if result == target:
+                return (f"[{i} {j} {sign}]",)
+            if 0 < result <= _LARGEST and target in _find_targets((*rest, result)):
+                return (f"[{i} {j} {sign}]", *_find_solution((*rest, result), target))
+    return ()
