@@ -3,7 +3,7 @@
 import json
 from collections.abc import Generator, Iterable
 from contextlib import closing, suppress
-from importlib.metadata import version
+from functools import cache
 from itertools import batched, starmap
 from pathlib import Path
 from statistics import fmean
@@ -17,7 +17,7 @@ from npo_arena.agents.reference import ReferenceAgent, choose_default_opponent
 from npo_arena.core.files import replace_text
 from npo_arena.core.protocols import Agent
 from npo_arena.core.records import Episode, Outcome, Start
-from npo_arena.core.seeds import fingerprint
+from npo_arena.core.seeds import digest, fingerprint
 from npo_arena.envs.game import Game
 from npo_arena.rollout.episode import play_alone, seat_agents
 from npo_arena.store.events import SHORTCUT
@@ -99,8 +99,14 @@ def store_baseline(store: RunStore, log: Log, task: GameTask, agent: Agent, oppo
 
 
 def _name_cache_file(task: GameTask, agent: Agent, opponent: Agent) -> Path:
-    key = fingerprint(version("npo-arena"), task.identity, [agent.identity, opponent.identity][: task.seats])
+    key = fingerprint(_hash_package(), task.identity, [agent.identity, opponent.identity][: task.seats])
     return user_cache_path("npo_arena") / "baselines" / f"{task.name}-{agent.name}-{key[:24]}.json"
+
+
+@cache
+def _hash_package() -> str:
+    """Not its version number, which a checkout keeps while its players change."""
+    return digest(path.read_text("utf-8") for path in sorted(Path(__file__).parents[1].rglob("*.py")))
 
 
 def _read_cache(file: Path) -> dict[Start, Played]:
