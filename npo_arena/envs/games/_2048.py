@@ -1,23 +1,28 @@
-from collections.abc import Iterable
+import random
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
 from pydantic import Field, field_validator
 
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.scripted_play import Shortcut, prefer, select_best
+from npo_arena.envs.solvers._2048 import rate_moves
+from npo_arena.envs.solvers.puzzle_text import read_grid
 from npo_arena.envs.text import grid
-
-_BEST_LOSS = 0.99  # TextArena's progress formula can reach 1.0 in a lost game.
 
 
 class Game2048(TextArenaGame):
-    """Slide and merge tiles. The score is 1 for the target tile, else TextArena's measure of progress.
+    """Slide and merge tiles. The score is 1 for the target tile, and otherwise rises with progress.
 
-    - A lost game scores at most 0.99. In TextArena it can score 1.
+    - Progress is TextArena's: p = points / (6 * (target - 2)) + largest tile / (2 * target). A lost game scores p up
+      to 0.5, and 1 - 1 / (4 * p) beyond, which keeps rising and stays below 1. In TextArena it can score 1.
     - A new tile spends a fixed number of random draws, so two agents' streams stay in step.
+    - The reference is an expectimax search of one to three moves, deeper on a crowded board. It is not exact.
     """
 
     name = "2048"
     engine = "Game2048:Game2048Env"
+    version = 1
     players = 1
     information = "chance"
     score_range = (0.0, 1.0)
@@ -59,7 +64,18 @@ class Game2048(TextArenaGame):
     def step(self, env: Env, action: str) -> None:
         done, _ = env.step(action)
         if done and env._max_tile() < self.target_tile:
-            env.state.set_outcome(min(env.state.rewards[0], _BEST_LOSS))
+            env.state.set_outcome(self._score_loss(env.state.game_state["score"], env._max_tile()))
 
     def metrics(self, env: Env) -> dict[str, float]:
         return {"largest_tile": float(env._max_tile()), "points": float(env.state.game_state["score"])}
+
+    def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
+        board = tuple(tuple(0 if tile == "." else int(tile) for tile in row) for row in read_grid(observation))
+        return select_best(actions, rate_moves(board, actions, self.target_tile))
+
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        return {"left, down, right, up": prefer("[Left]", "[Down]", "[Right]", "[Up]")}
+
+    def _score_loss(self, points: int, largest_tile: int) -> float:
+        progress = points / (6 * (self.target_tile - 2)) + largest_tile / (2 * self.target_tile)
+        return progress if progress <= 0.5 else 1 - 1 / (4 * progress)  # The two meet with the same slope.

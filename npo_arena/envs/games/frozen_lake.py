@@ -1,10 +1,14 @@
-from collections.abc import Iterable
+import math
+import random
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from npo_arena.envs.bridge import Env
 from npo_arena.envs.parts.puzzles import COMPASS, Puzzle
+from npo_arena.envs.scripted_play import Shortcut, prefer, select_best
+from npo_arena.envs.solvers.puzzle_text import read_count, read_grid
 from npo_arena.envs.text import grid
 
 _TURNS = 100
@@ -16,6 +20,7 @@ class FrozenLake(Puzzle):
     - There is no partial score. TextArena pays for the distance from the start, up to 0.95 for falling into a hole.
     - The game ends after 100 moves. TextArena allows one more.
     - More holes than leave room for a path are refused. TextArena then makes fewer.
+    - The reference takes a shortest path. It is exact.
     """
 
     name = "FrozenLake"
@@ -61,3 +66,31 @@ class FrozenLake(Puzzle):
     def begin(self, env: Env, seed: int) -> None:
         del env.cell_mapping  # TextArena never reads it, and each clone would copy it.
         super().begin(env, seed)
+
+    def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
+        return select_best(actions, (-moves for moves in _count_moves_to_goal(observation, actions)))
+
+    def compute_exact_values(self, observation: str, actions: Sequence[str]) -> Sequence[float]:
+        moves_left = read_count(observation, "Moves left")
+        return [float(moves <= moves_left) for moves in _count_moves_to_goal(observation, actions)]
+
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        return {
+            "down or right": lambda actions, seat: [way for way in actions if way in ("[down]", "[right]")] or actions,
+            "down, then right": prefer("[down]", "[right]"),
+            "right, then down": prefer("[right]", "[down]"),
+        }
+
+
+def _count_moves_to_goal(observation: str, actions: Sequence[str]) -> list[float]:
+    """The length of the shortest path that starts with each action. It is infinite for a step into a hole."""
+    lake = {(r, c): sign for r, row in enumerate(read_grid(observation)) for c, sign in enumerate(row)}
+    places = {sign: cell for cell, sign in lake.items()}
+    queue, moves = [places["G"]], {places["G"]: 1}
+    for row, column in queue:
+        for down, right in COMPASS.values():
+            if lake.get(cell := (row + down, column + right), "H") != "H" and cell not in moves:
+                moves[cell] = moves[row, column] + 1
+                queue.append(cell)
+    row, column = places["P"]
+    return [moves.get((row + down, column + right), math.inf) for down, right in map(COMPASS.__getitem__, actions)]

@@ -1,12 +1,16 @@
-from collections.abc import Iterable
+import random
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import count
+from itertools import chain, count
 
 from pydantic import Field
 
 from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.bridge import Env
 from npo_arena.envs.parts.puzzles import Puzzle
+from npo_arena.envs.scripted_play import select_best
+from npo_arena.envs.solvers.lights_out import LARGEST_EXACT_SIZE, count_fewest_lights, list_effects, list_solutions
+from npo_arena.envs.solvers.puzzle_text import read_count, read_labelled_rows
 from npo_arena.envs.text import cell_actions, grid
 
 
@@ -16,6 +20,7 @@ class LightsOut(Puzzle):
     - Ending with more lights on than at the start scores 0. In TextArena it scores below 0, even below -1.
     - A board that starts dark is scrambled again. TextArena crashes on it.
     - `max_turns` is at least 15, the longest scramble, so that every board can be solved.
+    - The reference plays a shortest solution. Up to size 5 it is exact, even when too few moves are left for one.
     """
 
     name = "LightsOut"
@@ -52,3 +57,24 @@ class LightsOut(Puzzle):
             with suppress(ZeroDivisionError):  # The scramble's presses cancelled out.
                 super().begin(env, derive_seed("deal", seed, deal) if deal else seed)
                 return
+
+    def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
+        lights = _read_lights(observation)
+        solutions = list_solutions(self.size, lights)
+        if (fewest := min(map(int.bit_count, solutions))) <= read_count(observation, "Moves left"):
+            shortest = [presses for presses in solutions if presses.bit_count() == fewest]
+            return [action for cell, action in enumerate(actions) if any(each >> cell & 1 for each in shortest)]
+        if (values := self.compute_exact_values(observation, actions)) is not None:
+            return select_best(actions, values)
+        return select_best(actions, (-(lights ^ effect).bit_count() for effect in list_effects(self.size)))
+
+    def compute_exact_values(self, observation: str, actions: Sequence[str]) -> Sequence[float] | None:
+        if self.size > LARGEST_EXACT_SIZE:
+            return None
+        fewest = count_fewest_lights(self.size, _read_lights(observation), read_count(observation, "Moves left"))
+        at_start = read_count(observation, "Lights on at the start")
+        return [max(0.0, (at_start - lit) / at_start) for lit in fewest]
+
+
+def _read_lights(observation: str) -> int:
+    return sum(1 << cell for cell, sign in enumerate(chain(*read_labelled_rows(observation))) if sign == "O")

@@ -1,15 +1,19 @@
 import math
 import random
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import permutations, product
 from typing import Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from npo_arena.core.records import MOST_ACTIONS
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.solvers.mastermind import find_best_guesses, select_consistent
+from npo_arena.envs.solvers.puzzle_text import read_lines
 
 
 class Mastermind(TextArenaGame):
@@ -17,6 +21,7 @@ class Mastermind(TextArenaGame):
 
     - The game ends after `max_turns` guesses. TextArena allows one more.
     - More than 10,000 codes, as in the `extreme` variant, are refused.
+    - The reference guesses a code that fits all pegs so far and can earn the most different answers. It is not exact.
     """
 
     name = "Mastermind"
@@ -97,6 +102,12 @@ class Mastermind(TextArenaGame):
         history = env.state.game_state["history"]
         solved = any(turn["black"] == self.code_length for turn in history)
         return {"solved": float(solved), "guesses": float(len(history))}
+
+    def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
+        turns = [[*map(int, re.findall(r"\d+", line))] for line in read_lines(observation)[:-1]]
+        codes = np.array([*_list_codes(self.code_length, self.num_numbers, self.duplicate_numbers)], np.int8)
+        guesses = find_best_guesses(select_consistent(codes, turns), len(turns) + 1 == self.max_turns, draws)
+        return [_format_code(guess) for guess in guesses]
 
     def _describe_code(self) -> str:
         repeats = "repeats allowed" if self.duplicate_numbers else "all different"

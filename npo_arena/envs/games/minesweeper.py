@@ -1,5 +1,5 @@
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import batched, chain, compress, product
 from operator import not_
 from typing import Self
@@ -9,6 +9,9 @@ from pydantic import Field, model_validator
 from npo_arena.core.errors import UsageError
 from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.scripted_play import Shortcut, select_best
+from npo_arena.envs.solvers.minesweeper import Cell, estimate_risks, list_clues, list_neighbours
+from npo_arena.envs.solvers.puzzle_text import read_labelled_rows
 from npo_arena.envs.text import cell_actions, grid
 
 _MINE = -1
@@ -22,10 +25,12 @@ class Minesweeper(TextArenaGame):
     - The seed makes the first click, which in TextArena decides where the mines lie.
     - A mine ends the game. In TextArena it is an invalid move.
     - There is no `max_turns`: each move opens a cell.
+    - The reference opens a cell that must be safe, or else the one least likely to hide a mine. It is not exact.
     """
 
     name = "Minesweeper"
     engine = "Minesweeper:MinesweeperEnv"
+    version = 1
     players = 1
     information = "hidden"
     score_range = (0.0, 1.0)
@@ -48,8 +53,8 @@ class Minesweeper(TextArenaGame):
     def rules(self) -> str:
         return (
             f"Minesweeper. {self.num_mines} mines lie under the hidden cells (.). An open cell shows how many of "
-            "its eight neighbours are mines. Open one hidden cell a turn; a mine ends the game. "
-            "Your score is the share of the safe hidden cells that you open.\n"
+            "its eight neighbours are mines, and a 0 opens all its neighbours. Open one hidden cell a turn; "
+            "a mine ends the game. Your score is the share of the safe hidden cells that you open.\n"
             "Write your move as [row column], both counted from 0."
         )
 
@@ -95,3 +100,27 @@ class Minesweeper(TextArenaGame):
 
     def metrics(self, env: Env) -> dict[str, float]:
         return {"solved": float(env._is_solved())}
+
+    def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
+        rows, hidden = read_labelled_rows(observation), _read_cells(actions)
+        numbers = {(r, c): int(sign) for r, row in enumerate(rows) for c, sign in enumerate(row) if sign != "."}
+        risks = estimate_risks(list_clues(numbers, hidden), hidden, self.num_mines)
+        safest = select_best(actions, (-risks[cell] for cell in hidden))
+        if not min(risks.values()):
+            return safest
+        # With few neighbours in doubt, a guess is likeliest to settle some.
+        doubts = (sum(0 < risks.get(near, 0) < 1 for near in list_neighbours(cell)) for cell in _read_cells(safest))
+        return select_best(safest, (-count for count in doubts))
+
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        """The legal actions show which cells are open, although not their numbers."""
+        return {"away from the open cells": self._select_inland}
+
+    def _select_inland(self, actions: Sequence[str], seat: int) -> Sequence[str]:
+        hidden = _read_cells(actions)
+        opened = set(product(range(self.rows), range(self.cols))).difference(hidden)
+        return select_best(actions, (opened.isdisjoint(list_neighbours(cell)) for cell in hidden))
+
+
+def _read_cells(actions: Sequence[str]) -> list[Cell]:
+    return [(int(row), int(column)) for row, column in (action[1:-1].split() for action in actions)]

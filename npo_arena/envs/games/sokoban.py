@@ -1,5 +1,5 @@
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Self
 
 import numpy as np
@@ -9,10 +9,11 @@ from npo_arena.core.errors import UsageError
 from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.bridge import Env
 from npo_arena.envs.parts.puzzles import COMPASS, Puzzle
+from npo_arena.envs.solvers.puzzle_text import read_count, read_grid
+from npo_arena.envs.solvers.sokoban import Layout, Plan, Room
 from npo_arena.envs.text import grid
 
 type _Side = Annotated[int, Field(ge=6, le=13)]
-type _Layout = tuple[int, int]  # The player's cell, and one bit for each cell with a box. Cells count row by row.
 
 _WALL, _FLOOR, _GOAL, _BOX_ON_GOAL, _BOX, _PLAYER = range(6)  # TextArena's codes.
 _SYMBOLS = "#.O*XP"
@@ -29,6 +30,7 @@ class Sokoban(Puzzle):
     - Every board can be solved within `max_turns`. A limit below 50 can therefore change the boards.
     - The game ends after `max_turns` moves. TextArena allows one more.
     - A goal under the player is shown.
+    - The reference searches breadth-first. It is exact in the default room; in a large one it narrows to a beam.
     """
 
     name = "Sokoban"
@@ -102,7 +104,16 @@ class Sokoban(Puzzle):
         env.state = SinglePlayerState(num_players=1, max_turns=self.max_turns)
         env.state.reset(game_state={})
 
-    def _play_backwards(self, floor: list[int], goals: list[int], draws: random.Random) -> _Layout | None:
+    def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
+        plans = _plan_after_each(observation, actions)
+        ranks = [(plan.placed, -plan.moves) for plan in plans]
+        return [action for action, rank in zip(actions, ranks, strict=True) if rank == max(ranks)]
+
+    def compute_exact_values(self, observation: str, actions: Sequence[str]) -> Sequence[float] | None:
+        plans = _plan_after_each(observation, actions)
+        return [plan.placed / self.num_boxes for plan in plans] if all(plan.is_exact for plan in plans) else None
+
+    def _play_backwards(self, floor: list[int], goals: list[int], draws: random.Random) -> Layout | None:
         """Walk and pull from the solved room. Of the layouts with no box on a goal, take the most scattered."""
         width, room, solved = self.dim_room[1], sum(1 << cell for cell in floor), sum(1 << cell for cell in goals)
         layouts = [(cell, solved) for cell in floor if cell not in goals]
@@ -126,7 +137,12 @@ class Sokoban(Puzzle):
         return starts[boxes], boxes
 
 
-def _list_steps_back(layout: _Layout, room: int, width: int) -> Iterable[_Layout]:
+def _plan_after_each(observation: str, actions: Sequence[str]) -> list[Plan]:
+    room, moves_left = Room(read_grid(observation)), read_count(observation, "Moves left")
+    return [room.plan_after(*COMPASS[action], moves_left) for action in actions]
+
+
+def _list_steps_back(layout: Layout, room: int, width: int) -> Iterable[Layout]:
     player, boxes = layout
     free = room & ~boxes
     for step in (-width, width, -1, 1):

@@ -1,15 +1,23 @@
-from collections.abc import Iterable, Iterator
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain, islice
 
 from pydantic import Field
 
+from npo_arena.core.errors import UsageError
+from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.game import State
+from npo_arena.envs.scripted_play import Shortcut, select_best
+from npo_arena.envs.solvers.puzzle_text import read_labelled_rows
 
 type _Board = list[list[int]]  # 0 is an empty cell.
 type _Blank = tuple[int, int, int]  # The numbers of a cell's row, column and box among the 27 units.
 
 _DIGITS = range(1, 10)
+_ALWAYS_REACHED = 40  # No grid is known that needs more clues than this, so from here on a start has just `clues`.
 _ROW = "%s %s %s | %s %s %s | %s %s %s"
 _BANDS = ("\n".join(f"{row}: {_ROW}" for row in range(first, first + 3)) for first in (1, 4, 7))
 _BOARD = f"   {_ROW % (*_DIGITS,)}\n" + "\n   ------+-------+------\n".join(_BANDS)
@@ -18,15 +26,17 @@ _BOARD = f"   {_ROW % (*_DIGITS,)}\n" + "\n   ------+-------+------\n".join(_BAN
 class Sudoku(TextArenaGame):
     """Complete a 9x9 grid that has one solution. The score is the share of the empty cells filled.
 
-    - Any digit that clashes with none on the board is legal, and a wrong one ends the game. In TextArena a wrong
-      digit is an invalid move with a second try, which settles a cell of two candidates without thought.
+    - Every digit is legal in every empty cell, so the legal actions give no hint, and a wrong one ends the game. In
+      TextArena a wrong digit is an invalid move with a second try, which settles a cell of two candidates for free.
     - There is no `max_turns`: each move fills a cell or ends the game.
     - `clues` is the least number of given digits. As in TextArena, more stay where the solution needs them.
-      From 70 on, most cells have one legal digit, so random play often wins.
+    - `opening_moves` fills cells with their right digits.
+    - The reference solves the grid. It is exact, and from 40 clues on it gives each move's value.
     """
 
     name = "Sudoku"
     engine = "Sudoku:SudokuEnv"
+    version = 1
     players = 1
     information = "perfect"
     score_range = (0.0, 1.0)
@@ -38,10 +48,22 @@ class Sudoku(TextArenaGame):
     def most_moves(self) -> int:
         return 81 - self.clues
 
+    def new(self, seed: int) -> State:
+        """A random digit would end the game eight times in nine, so an opening is drawn from the right ones."""
+        if not self.opening_moves:
+            return super().new(seed)
+        state = self.model_copy(update={"opening_moves": 0}).new(seed)
+        right = _list_right_actions(state.observe(0))
+        if self.opening_moves >= len(right):
+            raise UsageError(f"{self.name} is over within opening_moves={self.opening_moves}. Use fewer.")
+        for action in random.Random(derive_seed("opening", seed)).sample(right, self.opening_moves):
+            state.apply(action)
+        return state
+
     def rules(self) -> str:
         return (
             "Sudoku. Fill the empty cells (.) so that each row, each column and each 3x3 box holds 1 to 9 once. "
-            "There is exactly one solution. Each turn, write one digit that is not yet in its row, column or box. "
+            "There is exactly one solution. Each turn, write one digit in an empty cell. "
             "A digit that differs from the solution ends the game. "
             "Your score is the share of the empty cells that you fill.\n"
             "Write your move as [row column digit], with rows and columns counted from 1."
@@ -51,9 +73,10 @@ class Sudoku(TextArenaGame):
         return (_BOARD % (*chain(*env.state.game_state["board"]),)).replace("0", ".")
 
     def moves(self, env: Env) -> Iterable[str]:
-        blanks, used = _survey(env.state.game_state["board"])
-        for row, column, box in blanks:
-            yield from _list_actions(row + 1, column - 8, used[row] | used[column] | used[box])
+        for row, digits in enumerate(env.state.game_state["board"], start=1):
+            for column, digit in enumerate(digits, start=1):
+                if not digit:
+                    yield from _list_actions(row, column)
 
     def begin(self, env: Env, seed: int) -> None:
         env._count_solutions = _note_two_solutions  # The same boards; TextArena's search takes seconds on few clues.
@@ -69,10 +92,37 @@ class Sudoku(TextArenaGame):
     def metrics(self, env: Env) -> dict[str, float]:
         return {"solved": float(env.state.game_state["completed"])}
 
+    def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
+        return _list_right_actions(observation)
+
+    def compute_exact_values(self, observation: str, actions: Sequence[str]) -> Sequence[float] | None:
+        """A wrong digit scores the share filled so far, which takes the number of empty cells at the start."""
+        if self.clues < _ALWAYS_REACHED:
+            return None
+        right = set(_list_right_actions(observation))
+        filled = (self.most_moves - len(right)) / self.most_moves
+        return [1.0 if action in right else filled for action in actions]
+
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        return {"the cell with the fewest legal actions": _select_narrowest_cells}
+
 
 @cache
-def _list_actions(row: int, column: int, taken: int) -> tuple[str, ...]:
-    return tuple(f"[{row} {column} {digit}]" for digit in _DIGITS if not taken >> digit & 1)
+def _list_actions(row: int, column: int) -> tuple[str, ...]:
+    return tuple(f"[{row} {column} {digit}]" for digit in _DIGITS)
+
+
+def _list_right_actions(observation: str) -> list[str]:
+    rows = read_labelled_rows(observation)
+    board = [[0 if sign == "." else int(sign) for sign in row if sign != "|"] for row in rows]
+    solution = next(_search_solutions(*_survey(board)))
+    return [f"[{row + 1} {column - 8} {digit}]" for (row, column, _), digit in sorted(solution.items())]
+
+
+def _select_narrowest_cells(actions: Sequence[str], seat: int) -> Sequence[str]:
+    cells = [action.rpartition(" ")[0] for action in actions]
+    counts = Counter(cells)
+    return select_best(actions, (-counts[cell] for cell in cells))
 
 
 def _survey(board: _Board) -> tuple[list[_Blank], list[int]]:
@@ -90,10 +140,10 @@ def _survey(board: _Board) -> tuple[list[_Blank], list[int]]:
     return blanks, used
 
 
-def _search_solutions(blanks: list[_Blank], used: list[int]) -> Iterator[None]:
-    """Yield once for each solution, trying the cell with the fewest candidates first."""
+def _search_solutions(blanks: list[_Blank], used: list[int]) -> Iterator[dict[_Blank, int]]:
+    """Yield each solution's digits, trying the cell with the fewest candidates first."""
     if not blanks:
-        yield None
+        yield {}
         return
     clashes = [used[row] | used[column] | used[box] for row, column, box in blanks]
     taken = max(clashes, key=int.bit_count)
@@ -104,9 +154,10 @@ def _search_solutions(blanks: list[_Blank], used: list[int]) -> Iterator[None]:
             after = used.copy()
             for unit in units:
                 after[unit] |= 1 << digit
-            yield from _search_solutions(rest, after)
+            for solution in _search_solutions(rest, after):
+                yield solution | {units: digit}
 
 
-def _note_two_solutions(board: _Board, found: list[None]) -> None:
-    """Add up to two placeholders for the board's solutions. TextArena reads only the length of the list."""
+def _note_two_solutions(board: _Board, found: list[object]) -> None:
+    """Add up to two of the board's solutions. TextArena reads only the length of the list."""
     found.extend(islice(_search_solutions(*_survey(board)), 2))

@@ -1,4 +1,5 @@
-from collections.abc import Iterable
+import random
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import permutations
 from typing import Self
 
@@ -6,6 +7,19 @@ from pydantic import Field, model_validator
 
 from npo_arena.envs.bridge import Env
 from npo_arena.envs.parts.puzzles import Puzzle
+from npo_arena.envs.scripted_play import Shortcut
+from npo_arena.envs.solvers.puzzle_text import read_count, read_labelled_rows
+
+# In the shortest solution for three disks, no set of legal actions comes twice.
+_BY_ROTE: dict[tuple[str, ...], str] = {
+    ("[A B]", "[A C]"): "[A C]",
+    ("[A B]", "[C A]", "[C B]"): "[A B]",
+    ("[B A]", "[C A]", "[C B]"): "[C B]",
+    ("[A C]", "[B A]", "[B C]"): "[A C]",
+    ("[B A]", "[B C]", "[C A]"): "[B A]",
+    ("[A B]", "[A C]", "[B C]"): "[B C]",
+    ("[A B]", "[A C]", "[C B]"): "[A C]",
+}
 
 
 class TowerOfHanoi(Puzzle):
@@ -14,10 +28,12 @@ class TowerOfHanoi(Puzzle):
     - A turn moves one disk to another tower. TextArena plays any number of moves in a turn, and takes `[C C]`.
     - The game ends after `max_turns` moves. TextArena allows one more.
     - A `max_turns` too small for a solution is refused.
+    - The reference places as many disks as the moves left allow, in the fewest moves. It is exact.
     """
 
     name = "TowerOfHanoi"
     engine = "TowerOfHanoi:TowerOfHanoiEnv"
+    version = 1
 
     num_disks: int = Field(3, ge=1, le=10)
     max_turns: int = Field(14, ge=1, le=5000)
@@ -38,7 +54,7 @@ class TowerOfHanoi(Puzzle):
             "one tower to another tower that is empty or has a larger disk on top. "
             f"Bring all disks to tower C within {self.max_turns} moves. Your score is the share of the disks that "
             "end in their final place on C, counted from the largest up.\n"
-            "Write your move as [from to], with the towers' letters, such as [A B]."
+            "Write your move as [from to], where from and to are each one of the letters A, B and C."
         )
 
     def position(self, env: Env, player: int) -> str:
@@ -53,3 +69,53 @@ class TowerOfHanoi(Puzzle):
 
     def progress(self, env: Env) -> float:
         return float(env._get_percentage_completion())
+
+    def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
+        ranks = [(placed, -moves) for placed, moves in _plan_after_each(observation, actions)]
+        return [action for action, rank in zip(actions, ranks, strict=True) if rank == max(ranks)]
+
+    def compute_exact_values(self, observation: str, actions: Sequence[str]) -> Sequence[float]:
+        return [placed / self.num_disks for placed, _ in _plan_after_each(observation, actions)]
+
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        return {"three disks by rote": _select_by_rote}
+
+
+def _select_by_rote(actions: Sequence[str], seat: int) -> Sequence[str]:
+    return [action] if (action := _BY_ROTE.get(tuple(actions))) else actions
+
+
+def _plan_after_each(observation: str, actions: Sequence[str]) -> list[tuple[int, int]]:
+    """After each action, the most disks that can be placed in time, and the moves that this takes."""
+    towers = dict(zip("ABC", read_labelled_rows(observation), strict=True))
+    places = {int(disk): tower for tower, disks in towers.items() for disk in disks if disk != "empty"}
+    moves_left, plans = read_count(observation, "Moves left") - 1, []
+    for action in actions:
+        source, target = action[1:-1].split()
+        costs = _count_moves_to_place(places | {int(towers[source][-1]): target})
+        plans.append(max((placed, moves) for placed, moves in enumerate(costs) if moves <= moves_left))
+    return plans
+
+
+def _count_moves_to_place(places: Mapping[int, str]) -> list[int]:
+    """The fewest moves that bring the 0, 1, 2... largest disks to C. The smallest disk can use up any that are left."""
+    costs = [0]
+    for disk in range(len(places), 0, -1):
+        # Once a larger disk has moved, this one lies at the bottom of a full stack on another tower.
+        costs.append(costs[-1] + 2 ** (disk - 1) if costs[-1] else _count_moves_of_disk(places, disk, "C"))
+    return costs
+
+
+def _count_moves_of_disk(places: Mapping[int, str], disk: int, target: str) -> int:
+    """The fewest moves that bring this disk to the target: the smaller ones first gather on the third tower."""
+    if places[disk] == target:
+        return 0
+    moves, target = 1, _find_third_tower(places[disk], target)
+    for smaller in range(disk - 1, 0, -1):
+        if places[smaller] != target:
+            moves, target = moves + 2 ** (smaller - 1), _find_third_tower(places[smaller], target)
+    return moves
+
+
+def _find_third_tower(first: str, second: str) -> str:
+    return next(tower for tower in "ABC" if tower not in (first, second))
