@@ -117,9 +117,10 @@ class Minesweeper(TextArenaGame):
         return {"away from the open cells": self._select_inland}
 
     def _select_inland(self, actions: Sequence[str], seat: int) -> Sequence[str]:
+        """The fewest open neighbours, and then the fewest hidden ones, which makes a 0 likelier."""
         hidden = _read_cells(actions)
-        opened = set(product(range(self.rows), range(self.cols))).difference(hidden)
-        return select_best(actions, (opened.isdisjoint(list_neighbours(cell)) for cell in hidden))
+        costs = dict.fromkeys(product(range(self.rows), range(self.cols)), 9) | dict.fromkeys(hidden, 1)
+        return select_best(actions, (-sum(costs.get(near, 0) for near in list_neighbours(cell)) for cell in hidden))
 
 
 def _read_cells(actions: Sequence[str]) -> list[Cell]:

@@ -11,13 +11,12 @@ from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.bridge import Env, TextArenaGame
 from npo_arena.envs.game import State
 from npo_arena.envs.scripted_play import Shortcut, select_best
-from npo_arena.envs.solvers.puzzle_text import read_labelled_rows
+from npo_arena.envs.solvers.puzzle_text import read_count, read_labelled_rows
 
 type _Board = list[list[int]]  # 0 is an empty cell.
 type _Blank = tuple[int, int, int]  # The numbers of a cell's row, column and box among the 27 units.
 
 _DIGITS = range(1, 10)
-_ALWAYS_REACHED = 40  # No grid is known that needs more clues than this, so from here on a start has just `clues`.
 _ROW = "%s %s %s | %s %s %s | %s %s %s"
 _BANDS = ("\n".join(f"{row}: {_ROW}" for row in range(first, first + 3)) for first in (1, 4, 7))
 _BOARD = f"   {_ROW % (*_DIGITS,)}\n" + "\n   ------+-------+------\n".join(_BANDS)
@@ -31,7 +30,7 @@ class Sudoku(TextArenaGame):
     - There is no `max_turns`: each move fills a cell or ends the game.
     - `clues` is the least number of given digits. As in TextArena, more stay where the solution needs them.
     - `opening_moves` fills cells with their right digits.
-    - The reference solves the grid. It is exact, and from 40 clues on it gives each move's value.
+    - The reference solves the grid. It is exact.
     """
 
     name = "Sudoku"
@@ -70,7 +69,8 @@ class Sudoku(TextArenaGame):
         )
 
     def position(self, env: Env, player: int) -> str:
-        return (_BOARD % (*chain(*env.state.game_state["board"]),)).replace("0", ".")
+        board = (_BOARD % (*chain(*env.state.game_state["board"]),)).replace("0", ".")
+        return f"{board}\nEmpty cells at the start: {sum(row.count(0) for row in env.game_board)}."
 
     def moves(self, env: Env) -> Iterable[str]:
         for row, digits in enumerate(env.state.game_state["board"], start=1):
@@ -95,12 +95,9 @@ class Sudoku(TextArenaGame):
     def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
         return _list_right_actions(observation)
 
-    def compute_exact_values(self, observation: str, actions: Sequence[str]) -> Sequence[float] | None:
-        """A wrong digit scores the share filled so far, which takes the number of empty cells at the start."""
-        if self.clues < _ALWAYS_REACHED:
-            return None
-        right = set(_list_right_actions(observation))
-        filled = (self.most_moves - len(right)) / self.most_moves
+    def compute_exact_values(self, observation: str, actions: Sequence[str]) -> Sequence[float]:
+        right, at_start = set(_list_right_actions(observation)), read_count(observation, "Empty cells at the start")
+        filled = (at_start - len(right)) / at_start
         return [1.0 if action in right else filled for action in actions]
 
     def list_shortcuts(self) -> Mapping[str, Shortcut]:

@@ -8,8 +8,8 @@ type Row = tuple[int, ...]  # 0 is an empty cell.
 type Board = tuple[Row, ...]
 
 _KEPT_ROWS = 2**16
-_EMPTY_CELL, _MERGE, _DISORDER, _BULK = 6.0, 15.0, 1.0, 0.25  # The weights of a row's rating.
-_LOST = -1e6
+_EMPTY_CELL, _MERGE, _DISORDER, _BULK = 300, 300, 1, 0.25  # The weights of a row's rating.
+_LOST = -1e9
 _CROWDED, _ROOMY = 2, 8  # In empty cells: up to the first it looks three moves ahead, and from the second only one.
 _FOURS = 0.1  # The share of the new tiles that are 4s.
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 type Layout = tuple[int, int]  # The player's cell, and one bit for each cell with a box. Cells count row by row.
 
-_BEAM = 500  # The layouts that are kept after each move.
+_SEEN_IN_FULL = 7_500  # The layouts that it meets before it narrows. The default room has at most 7,280.
+_BEAM = 500  # The layouts that it then keeps after each move.
 _MOST_LAYOUTS = 25_000
 _NO_WAY = 100  # The pushes that a box counts for if it can reach no goal.
 
@@ -41,7 +42,7 @@ class Room:
             best = max(best, (placed, -moves))
             if moves == moves_left:
                 break
-            if len(layouts) > _BEAM:
+            if len(seen) > _SEEN_IN_FULL and len(layouts) > _BEAM:
                 layouts, is_exact = self._select_promising(layouts), False
             later = dict.fromkeys(each for layout in layouts for each in self._list_next(layout, self._steps))
             layouts = [layout for layout in later if layout not in seen]

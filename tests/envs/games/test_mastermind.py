@@ -1,13 +1,14 @@
 import random
 import re
 from collections import Counter
-from itertools import permutations
+from itertools import permutations, product
 
 import pytest
 
 import npo_arena as arena
 from support.games import play, shown, start_textarena
 from support.puzzles import WON, outcome, spell
+from support.solo_play import find_best, finish
 
 
 def pegs(code, guess):
@@ -56,3 +57,25 @@ def test_a_redrawn_mastermind_code_fits_the_pegs_so_far():
 def test_options_that_leave_no_way_to_win_are_refused(game, message):
     with pytest.raises(arena.UsageError, match=message):
         arena.make(game)
+
+
+@pytest.mark.parametrize("is_last", [False, True])
+def test_the_reference_guesses_the_fitting_codes_with_most_answers_or_at_last_most_pegs(is_last):
+    game = arena.make("Mastermind", num_numbers=5, duplicate_numbers=True, max_turns=3 if is_last else 20)
+    for seed in range(4):
+        state = play(game.new(seed), "[1 1 2 2]", "[1 3 3 4]")
+        codes = [*product(range(1, 6), repeat=4)]
+        codes = [code for code in codes if all(pegs(code, guess) == answer for guess, answer in feedback(state))]
+        answers = {spell(*guess): [pegs(code, guess) for code in codes] for guess in codes}
+        ratings = {
+            guess: sum(black + white / 2 for black, white in each) if is_last else len(set(each))
+            for guess, each in answers.items()
+        }
+        assert find_best(game, state) == [guess for guess in ratings if ratings[guess] == max(ratings.values())]
+
+
+def test_the_reference_needs_few_guesses():
+    game = arena.make("Mastermind:duplicate_numbers=true")
+    ends = [finish(game, game.new(seed), seed=seed).metrics() for seed in range(40)]
+    assert all(end["solved"] for end in ends)
+    assert sum(end["guesses"] for end in ends) / 40 < 4.7  # The best strategy there is needs 4.34 on average.

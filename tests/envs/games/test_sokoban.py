@@ -1,10 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import pytest
 
 import npo_arena as arena
+from npo_arena.envs.solvers import sokoban as solver
 from support.puzzles import WAYS, ahead, cells, find_cells, shortest_solution, wins
 from support.scripted import positions
+from support.solo_play import exact_values, finish, search_values
 
 
 def sokoban(state):
@@ -60,3 +63,38 @@ def test_sokoban_deals_the_same_boards_in_threads():
 def test_options_that_allow_no_solution_are_refused(game, message):
     with pytest.raises(arena.UsageError, match=message):
         arena.make(game)
+
+
+def test_exact_values_agree_with_trying_every_line_of_play():
+    game, values = arena.make("Sokoban:max_turns=15"), set()
+    for seed in range(8):
+        known = {}
+        for state in islice(positions(game, seed), 9, None):
+            assert exact_values(game, state) == search_values(state, known)
+            values.add(tuple(sorted(set(exact_values(game, state)))))
+    assert {(0, 1 / 3), (1 / 3, 2 / 3)} <= values
+
+
+def test_the_reference_plays_a_shortest_solution():
+    game = arena.make("Sokoban")
+    for seed in range(6):
+        shortest = shortest_solution(*sokoban(game.new(seed)))
+        assert finish(game, game.new(seed)).metrics() == {"solved": 1, "moves": len(shortest)}
+
+
+def test_a_large_room_is_solved_by_a_beam():
+    game = arena.make("Sokoban:dim_room=[8,8],num_boxes=4,max_turns=50")
+    assert finish(game, game.new(100)).scores() == (1,)
+
+
+@pytest.mark.parametrize("limits", [{"_SEEN_IN_FULL": 0, "_BEAM": 3}, {"_MOST_LAYOUTS": 40}])
+def test_a_search_that_was_cut_short_gives_no_values_rather_than_wrong_ones(monkeypatch, limits):
+    game = arena.make("Sokoban")
+    states = [state.clone() for seed in range(3) for state in positions(game, seed)]
+    true = [exact_values(game, state) for state in states]
+    for name, limit in limits.items():
+        monkeypatch.setattr(solver, name, limit)
+    found = [exact_values(game, state) for state in states]
+    assert None in found
+    assert None not in true
+    assert all(each in (None, values) for each, values in zip(found, true, strict=True))
