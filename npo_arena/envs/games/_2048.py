@@ -74,8 +74,16 @@ class Game2048(TextArenaGame):
         return select_best(actions, rate_moves(board, actions, self.target_tile))
 
     def list_shortcuts(self) -> Mapping[str, Shortcut]:
-        return {"left, down, right, up": prefer("[Left]", "[Down]", "[Right]", "[Up]")}
+        return {
+            "left, down, right, up": prefer("[Left]", "[Down]", "[Right]", "[Up]"),
+            "left, down, up, right": prefer("[Left]", "[Down]", "[Up]", "[Right]"),
+            "left, else up or down": _select_keeping_left,
+        }
 
     def _score_loss(self, points: int, largest_tile: int) -> float:
         progress = points / (6 * (self.target_tile - 2)) + largest_tile / (2 * self.target_tile)
         return progress if progress <= 0.5 else 1 - 1 / (4 * progress)  # The two meet with the same slope.
+
+
+def _select_keeping_left(actions: Sequence[str], seat: int) -> Sequence[str]:
+    return select_best(actions, ((action == "[Left]") - (action == "[Right]") for action in actions))

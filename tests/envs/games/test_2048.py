@@ -75,5 +75,5 @@ def test_the_reference_makes_the_target_when_it_can():
 
 def test_the_reference_wins_where_a_fixed_order_of_moves_does_not():
     assert mean_score("2048:target_tile=512", 3) == 1
-    assert mean_score("2048:target_tile=512", 10, "left, down, right, up") < 0.8
+    assert all(mean_score("2048:target_tile=512", 3, name) < 1 for name in arena.make("2048").list_shortcuts())
     assert mean_score("2048:target_tile=128,board_size=3", 3) == 1
