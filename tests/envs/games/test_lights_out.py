@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import npo_arena as arena
-from support.games import shown_lines
+from support.games import play, shown_lines
 from support.puzzles import wins
 from support.scripted import positions
 from support.solo_play import exact_values, finish, mean_score
@@ -93,3 +93,13 @@ def test_the_reference_plays_a_shortest_solution():
 def test_a_large_board_is_solved_but_has_no_exact_values():
     game = arena.make("LightsOut:size=9")
     assert (mean_score("LightsOut:size=9", 3), exact_values(game, game.new(0))) == (1, None)
+
+
+def test_one_spare_move_does_not_pay_for_a_wrong_press():
+    solution = lights_solution(lit(arena.make("LightsOut").new(0)))
+    game = arena.make("LightsOut", max_turns=len(solution) + 15)
+    state = play(game.new(0), *["[0 0]"] * 14)
+    winning = {
+        action for action, value in zip(state.legal_actions(), exact_values(game, state), strict=True) if value == 1
+    }
+    assert winning == set(solution)
