@@ -43,16 +43,9 @@ def test_a_fixed_guess_gets_a_third_of_a_logic_puzzle():
 @pytest.mark.parametrize(
     "name",
     [
-        "Countdown",
-        "Countdown:numbers=[2,7,12],target=60",
-        "Countdown:numbers=[5,5,9,50],target=1",
         "Cryptarithm",
         'Cryptarithm:equation="to+go=out"',
     ],
 )
 def test_a_puzzle_that_is_the_same_for_every_seed_is_solved_by_heart(name):
     assert play_shortcut(arena.make(name), 0) == 1
-
-
-def test_a_dealt_countdown_has_no_solution_to_learn_by_heart():
-    assert not arena.make('Countdown:target="random"').list_shortcuts()

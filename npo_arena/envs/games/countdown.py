@@ -1,5 +1,5 @@
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import permutations, product
 from typing import Annotated, Any, Literal, Self
@@ -8,7 +8,6 @@ from pydantic import Field, model_validator
 
 from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.bridge import Env, TextArenaGame
-from npo_arena.envs.scripted_play import Shortcut, prefer
 
 _LARGEST = 1_000_000  # TextArena refuses a result beyond it.
 _DEALT_TARGETS = range(100, 1000)
@@ -96,18 +95,6 @@ class Countdown(TextArenaGame):
         if done:
             env.state.set_outcome(1 - abs(env.best_value - env.target) / abs(env.closest_at_start - env.target))
 
-    def list_shortcuts(self) -> Mapping[str, Shortcut]:
-        """Where every seed gives the same puzzle, its solution can be learnt by heart."""
-        if isinstance(self.numbers, str) or isinstance(self.target, str):
-            return {}
-        moves = _find_solution(self.numbers, self.target)
-
-        def recite(actions: Sequence[str], seat: int) -> Sequence[str]:
-            played = self.most_moves - max(int(action[1]) for action in actions)  # Each move removes an index.
-            return prefer(*moves[played : played + 1])(actions, seat)
-
-        return {"the solution by heart": recite}
-
     def metrics(self, env: Env) -> dict[str, float]:
         distance = abs(env.best_value - env.target)
         return {"solved": float(not distance), "distance": float(distance)}
@@ -126,17 +113,3 @@ def _find_targets(numbers: tuple[int, ...]) -> frozenset[int]:
                     results.update((high + low, high - low, high * low, 0 if high % low else high // low))
         made[subset] = {result for result in results if 0 < result <= _LARGEST}
     return frozenset(result for results in made.values() for result in results).difference(numbers)
-
-
-@lru_cache(maxsize=16)
-def _find_solution(numbers: tuple[int, ...], target: int) -> tuple[str, ...]:
-    """The moves to a target that can be made, each keeping it within reach. A result goes to the end of the list."""
-    for (i, a), (j, b) in permutations(enumerate(numbers), 2):
-        rest = tuple(number for index, number in enumerate(numbers) if index not in (i, j))
-        results = {"-": a - b, "/": 0 if a % b else a // b} | ({"+": a + b, "*": a * b} if i < j else {})
-        for sign, result in results.items():
-            if result == target:
-                return (f"[{i} {j} {sign}]",)
-            if 0 < result <= _LARGEST and target in _find_targets((*rest, result)):
-                return (f"[{i} {j} {sign}]", *_find_solution((*rest, result), target))
-    return ()

@@ -7,19 +7,7 @@ from pydantic import Field, model_validator
 
 from npo_arena.envs.bridge import Env
 from npo_arena.envs.parts.puzzles import Puzzle
-from npo_arena.envs.scripted_play import Shortcut
 from npo_arena.envs.solvers.puzzle_text import read_count, read_labelled_rows
-
-# In the shortest solution for three disks, no set of legal actions comes twice.
-_BY_ROTE: dict[tuple[str, ...], str] = {
-    ("[A B]", "[A C]"): "[A C]",
-    ("[A B]", "[C A]", "[C B]"): "[A B]",
-    ("[B A]", "[C A]", "[C B]"): "[C B]",
-    ("[A C]", "[B A]", "[B C]"): "[A C]",
-    ("[B A]", "[B C]", "[C A]"): "[B A]",
-    ("[A B]", "[A C]", "[B C]"): "[B C]",
-    ("[A B]", "[A C]", "[C B]"): "[A C]",
-}
 
 
 class TowerOfHanoi(Puzzle):
@@ -28,6 +16,7 @@ class TowerOfHanoi(Puzzle):
     - A turn moves one disk to another tower. TextArena plays any number of moves in a turn, and takes `[C C]`.
     - The game ends after `max_turns` moves. TextArena allows one more.
     - A `max_turns` too small for a solution is refused.
+    - The standard start's seven moves can be learnt by heart, and even the legal actions tell which is next.
     - The reference places as many disks as the moves left allow, in the fewest moves. It is exact.
     """
 
@@ -76,13 +65,6 @@ class TowerOfHanoi(Puzzle):
 
     def compute_exact_values(self, observation: str, actions: Sequence[str]) -> Sequence[float]:
         return [placed / self.num_disks for placed, _ in _plan_after_each(observation, actions)]
-
-    def list_shortcuts(self) -> Mapping[str, Shortcut]:
-        return {"three disks by rote": _select_by_rote}
-
-
-def _select_by_rote(actions: Sequence[str], seat: int) -> Sequence[str]:
-    return [action] if (action := _BY_ROTE.get(tuple(actions))) else actions
 
 
 def _plan_after_each(observation: str, actions: Sequence[str]) -> list[tuple[int, int]]:

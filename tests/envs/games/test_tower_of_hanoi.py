@@ -7,7 +7,7 @@ import npo_arena as arena
 from support.games import play, shown_lines
 from support.puzzles import wins
 from support.scripted import positions
-from support.solo_play import finish, mean_score, search_values
+from support.solo_play import finish, search_values
 
 
 def hanoi(disks, source="A", spare="B", target="C"):
@@ -58,6 +58,9 @@ def test_the_reference_takes_the_fewest_moves(disks):
     assert finish(game, game.new(0)).metrics() == {"solved": 1, "moves": 2**disks - 1}
 
 
-def test_the_legal_actions_alone_solve_three_disks_but_not_four():
-    assert mean_score("TowerOfHanoi", 1, "three disks by rote") == 1
-    assert mean_score("TowerOfHanoi:num_disks=4,max_turns=30", 1, "three disks by rote") < 1
+def test_no_legal_set_comes_twice_in_the_standard_solution_as_the_manual_warns():
+    state, seen = arena.make("TowerOfHanoi").new(0), set()
+    for move in hanoi(3):
+        seen.add(state.legal_actions())
+        state.apply(move)
+    assert len(seen) == 7
