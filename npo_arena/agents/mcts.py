@@ -45,8 +45,9 @@ class SearchAgent(Options):
         draws = random.Random(decision.seed)
         root = _Node("", decision.position, draws)
         for _ in range(self.simulations):
-            if root.proved is None:
-                _simulate(root, decision.position.clone(), draws, *decision.score_range)
+            if root.proved:
+                break
+            _simulate(root, decision.position, draws, *decision.score_range)
         return root.best(decision.score_range[0]).action
 
 
@@ -65,7 +66,11 @@ class _Node:
 
     def promising(self, width: float) -> "_Node":
         bonus = _EXPLORATION * width * math.sqrt(math.log(self.visits))
-        return max(self.children, key=lambda child: self.value(child) + (not child.proved) * bonus / child.visits**0.5)
+        bounds = [
+            child.proved[self.mover] if child.proved else child.total / child.visits + bonus / child.visits**0.5
+            for child in self.children
+        ]
+        return self.children[bounds.index(max(bounds))]
 
     def best(self, worst: float) -> "_Node":
         if self.proved:
@@ -80,21 +85,26 @@ class _Node:
                 self.proved = top.proved
 
 
-def _simulate(root: _Node, position: Position, draws: random.Random, worst: float, best: float) -> None:
+def _simulate(root: _Node, start: Position, draws: random.Random, worst: float, best: float) -> None:
     line = [root]
     while not (line[-1].untried or line[-1].proved):
         line.append(line[-1].promising(best - worst))
-        position.apply(line[-1].action)
-    if not line[-1].proved:
-        position.apply(action := line[-1].untried.pop())
-        line[-1].children.append(_Node(action, position, draws))
-        line.append(line[-1].children[-1])
-    while not line[-1].proved and position.player is not None:
-        position.apply(draws.choice(position.known_actions()))
-    scores = line[-1].proved or position.scores()
+    scores = line[-1].proved or _expand_and_play_out(line, start.clone(), draws)
     root.visits += 1
     for parent, child in zip(line[-2::-1], line[:0:-1], strict=True):
         child.visits += 1
         child.total += scores[parent.mover]
         if child.proved:
             parent.prove(best)
+
+
+def _expand_and_play_out(line: list[_Node], position: Position, draws: random.Random) -> Sequence[float]:
+    """From the root's position, add an untried move to the end of the line, and return the scores of random play."""
+    for node in line[1:]:
+        position.apply(node.action)
+    position.apply(action := line[-1].untried.pop())
+    line[-1].children.append(_Node(action, position, draws))
+    line.append(line[-1].children[-1])
+    while position.player is not None:
+        position.apply(draws.choice(position.known_actions()))
+    return position.scores()

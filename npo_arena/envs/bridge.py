@@ -1,6 +1,5 @@
 """TextArena as the rule engine: a fresh raw game for each episode, sent only canonical actions."""
 
-import copy
 import importlib
 import random
 import sys
@@ -14,7 +13,9 @@ from pydantic import Field
 from npo_arena.core.errors import GameError, IllegalAction, UsageError
 from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.chance import Chance, drawing_from, import_textarena, redirect
+from npo_arena.envs.cloning import copy_deeply
 from npo_arena.envs.game import Game, State
+from npo_arena.envs.muting import mute
 
 type Env = Any  # A raw TextArena environment; the library has no types.
 
@@ -116,6 +117,8 @@ class TextArenaState(State):
         with drawing_from(random.Random(seed)):
             self._env = game.build()
             game.begin(self._env, seed)
+        if game.is_built_in and game.information == "perfect":  # A user's game may read what TextArena writes.
+            mute(self._env)
         self._chance = Chance(seed)
         self._moves_left = game.most_moves
         self._drop_messages()
@@ -147,8 +150,8 @@ class TextArenaState(State):
             self._game.redraw_secrets(self._env, player, draws)
 
     def clone(self) -> Self:
-        other = copy.copy(self)
-        other._env, other._chance = copy.deepcopy(self._env), self._chance.copy()
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), _env=copy_deeply(self._env, {}), _chance=self._chance.copy())
         return other
 
     def _moves(self) -> Iterable[str]:
