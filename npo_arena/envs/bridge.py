@@ -6,9 +6,9 @@ import sys
 from abc import abstractmethod
 from collections.abc import Iterable
 from functools import cache, lru_cache
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from npo_arena.core.errors import GameError, IllegalAction, UsageError
 from npo_arena.core.seeds import derive_seed
@@ -16,10 +16,13 @@ from npo_arena.envs.chance import Chance, drawing_from, import_textarena, redire
 from npo_arena.envs.cloning import copy_deeply
 from npo_arena.envs.game import Game, State
 from npo_arena.envs.muting import mute
+from npo_arena.envs.openings import Opening, find_exact_values, play_opening, play_randomly
+from npo_arena.envs.playout import board_fingerprint
 
 type Env = Any  # A raw TextArena environment; the library has no types.
 
 _MOST_OPENINGS, _MOST_BOARDS = 100, 30  # The openings that are tried on a board, and the boards for a seed.
+_COMPARED_BOARDS = 20  # A game has one start if so many seeds give the same.
 
 
 class TextArenaGame(Game):
@@ -31,11 +34,26 @@ class TextArenaGame(Game):
     engine: ClassVar[str]  # "Folder:Class" under textarena.envs.
     free_text: ClassVar[bool] = False
     slow_start: ClassVar[bool] = False  # Whether a start costs enough to be kept and cloned.
+    # For varied starts. A puzzle that sets it promises that random moves keep it solvable.
+    opening: ClassVar[Opening | None] = None
 
     opening_moves: int = Field(0, ge=0, le=100)  # Seeded random moves before play begins.
+    starts: Literal["standard", "varied"] = "standard"  # "varied": a game with one start gets one for each seed.
+
+    @model_validator(mode="after")
+    def _check_one_kind_of_opening(self) -> Self:
+        if self.starts == "varied" and self.opening_moves:
+            raise ValueError('starts="varied" makes its own openings, so leave out opening_moves')
+        return self
 
     def new(self, seed: int) -> State:
-        return _kept_start(self, seed).clone() if self.slow_start else _make_start(self, seed)
+        is_kept = self.slow_start or self.starts == "varied"
+        return _kept_start(self, seed).clone() if is_kept else _make_start(self, seed)
+
+    def vary_starts(self) -> Self:
+        if self.opening_moves or self.starts == "varied" or not (_can_vary(self) and _has_one_start(self)):
+            return self
+        return self.parse(dict(self) | {"starts": "varied"}, self.name)
 
     @abstractmethod
     def rules(self) -> str: ...
@@ -50,7 +68,7 @@ class TextArenaGame(Game):
 
     def arguments(self) -> dict[str, Any]:
         """Return the keyword arguments for TextArena's constructor."""
-        return {key: value for key, value in self.dump_plain().items() if key != "opening_moves"}
+        return {key: value for key, value in self.dump_plain().items() if key not in TextArenaGame.model_fields}
 
     def load_engine(self) -> Any:
         """Import TextArena's class, and make it draw from each state's own streams."""
@@ -61,6 +79,13 @@ class TextArenaGame(Game):
 
     def begin(self, env: Env, seed: int) -> None:
         env.reset(num_players=self.players, seed=seed)
+
+    def deal_start(self, env: Env, draws: random.Random) -> None:
+        """For varied starts that random moves cannot make: turn the standard start into another that is as fair."""
+
+    def is_level(self, env: Env) -> bool:
+        """Whether nobody leads in material, as must hold after the opening of a varied start."""
+        return True
 
     def step(self, env: Env, action: str) -> None:
         env.step(action)
@@ -112,11 +137,13 @@ def higher_wins(env: Env, first: Any, second: Any) -> None:
 class TextArenaState(State):
     """An episode of a `TextArenaGame`, which holds its own raw environment and random streams."""
 
-    def __init__(self, game: TextArenaGame, seed: int) -> None:
+    def __init__(self, game: TextArenaGame, seed: int, is_dealt: bool = False) -> None:
         self._game, self._rules, self.free_text = game, game.rules(), game.free_text
         with drawing_from(random.Random(seed)):
             self._env = game.build()
             game.begin(self._env, seed)
+            if is_dealt:
+                game.deal_start(self._env, random.Random(derive_seed("start", seed)))
         if game.is_built_in and game.information == "perfect":  # A user's game may read what TextArena writes.
             mute(self._env)
         self._chance = Chance(seed)
@@ -148,6 +175,9 @@ class TextArenaState(State):
     def redraw_secrets(self, player: int, draws: random.Random) -> None:
         with drawing_from(draws):
             self._game.redraw_secrets(self._env, player, draws)
+
+    def is_level(self) -> bool:
+        return self._game.is_level(self._env)
 
     def clone(self) -> Self:
         other = object.__new__(type(self))
@@ -184,6 +214,8 @@ class TextArenaState(State):
 
 
 def _make_start(game: TextArenaGame, seed: int) -> TextArenaState:
+    if game.starts == "varied" and _has_one_start(game):
+        return _make_varied_start(game, seed)
     if not game.opening_moves:
         return TextArenaState(game, seed)
     for redraw in range(_MOST_BOARDS):
@@ -196,13 +228,39 @@ def _play_opening(game: TextArenaGame, seed: int) -> TextArenaState | None:
     """None if every opening that was tried on this board ended the game."""
     start, draws = TextArenaState(game, seed), random.Random(derive_seed("opening", seed))
     for _ in range(_MOST_OPENINGS):
-        state = start.clone()
-        for _ in range(game.opening_moves):
-            if state.player is not None:
-                state.apply(draws.choice(state.known_actions()))
-        if state.player is not None:
+        if (state := play_randomly(start.clone(), game.opening_moves, draws)).player is not None:
             return state
     return None
+
+
+def _make_varied_start(game: TextArenaGame, seed: int) -> TextArenaState:
+    if not _can_vary(game):
+        raise UsageError(f'{game.name} has one start and defines no way to vary it. Use starts="standard".')
+    if _deals_starts(game):
+        return TextArenaState(game, seed, is_dealt=True)
+    start, opening = TextArenaState(game, seed), game.opening or Opening()
+    return play_opening(game, start, opening, TextArenaState.is_level, derive_seed("start", seed))
+
+
+def _deals_starts(game: TextArenaGame) -> bool:
+    return type(game).deal_start is not TextArenaGame.deal_start
+
+
+def _can_vary(game: TextArenaGame) -> bool:
+    """Unasked, random moves are played only where it can be told whether they have decided the game."""
+    if game.opening or _deals_starts(game):
+        return True
+    if game.information != "perfect":
+        return False
+    return game.players == 2 or find_exact_values(game, TextArenaState(game, 0)) is not None
+
+
+@lru_cache(maxsize=256, typed=True)
+def _has_one_start(game: TextArenaGame) -> bool:
+    standard = game.model_copy(update={"starts": "standard"})
+    boards = (board_fingerprint(standard, seed) for seed in range(_COMPARED_BOARDS))
+    first = next(boards)
+    return all(board == first for board in boards)
 
 
 # Typed, since two loads of a file give equal games, although what the file reads may have changed.

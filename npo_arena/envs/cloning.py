@@ -16,10 +16,11 @@ def copy_deeply(value: Any, memo: dict[int, Any]) -> Any:
         return value
     if (key := id(value)) in memo:
         return memo[key]
-    if kind is list:
+    if kind is list and _IMMUTABLE.issuperset(map(type, value)):
         other = memo[key] = value.copy()
-        if not _IMMUTABLE.issuperset(map(type, value)):
-            other[:] = [copy_deeply(item, memo) for item in value]
+    elif kind is list:
+        other = memo[key] = []
+        other.extend([copy_deeply(item, memo) for item in value])
     elif kind is dict:
         other = memo[key] = {}
         for name, item in value.items():

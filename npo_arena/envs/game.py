@@ -136,6 +136,10 @@ class Game(Plugin, ABC):
     @abstractmethod
     def new(self, seed: int) -> State: ...
 
+    def vary_starts(self) -> Self:
+        """This game with a start for each seed. It is itself if seeds already differ, or if it knows no way."""
+        return self
+
     @property
     def has_reference(self) -> bool:
         """A subclass does not inherit a reference player, as its rules or its text may differ."""

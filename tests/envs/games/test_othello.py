@@ -1,10 +1,13 @@
+import random
 import re
 
 import pytest
+import textarena
 
 import npo_arena as arena
+from npo_arena.envs.playout import random_play
 from support.boards import AROUND, expect, random_turns, squares
-from support.games import DRAW, WINS, shown
+from support.games import DRAW, WINS, after, shown
 
 
 def othello_moves(board, player):
@@ -42,3 +45,54 @@ def test_othello_plays_two_digit_cells_where_they_are_named():
 def test_othello_refuses_an_odd_board():
     with pytest.raises(arena.UsageError, match="multiple of 2"):
         arena.make("Othello:board_size=7")
+
+
+@pytest.mark.parametrize(("size", "games"), [(4, 40), (6, 6), (8, 3), (10, 1), (16, 1)])
+def test_the_bitboards_play_as_textarenas_own_rules(size, games):
+    for seed in range(games):
+        state, raw = arena.make("Othello", board_size=size).new(seed), textarena.make("Othello-v0-raw", board_size=size)
+        raw.reset(num_players=2)
+        for action in random_play(state, seed):
+            if not raw.state.game_state["valid_moves"]:
+                raw.step("[pass]")
+            assert (raw.state.done, raw.state.current_player_id, raw.board) == (False, state.player, state._env.board)
+            assert tuple(f"[{r} {c}]" for r, c in raw.state.game_state["valid_moves"]) == state.legal_actions()
+            raw.step(action)
+        assert (raw.board, raw.state.rewards) == (state._env.board, dict(enumerate(state.scores())))
+
+
+def find_reference_actions(game, state):
+    return game.find_reference_actions(state.observe(state.player), state.legal_actions(), random.Random(0))
+
+
+def solve(state, player):
+    if state.player is None:
+        return state.scores()[player]
+    return (max if state.player == player else min)(solve(after(state, move), player) for move in state.legal_actions())
+
+
+@pytest.mark.parametrize(("size", "games"), [(4, 30), (8, 10), (12, 2)])
+def test_the_reference_plays_the_last_three_cells_perfectly(size, games):
+    game, choices = arena.make("Othello", board_size=size), 0
+    for seed in range(games):
+        for _ in random_play(state := game.new(seed), seed):
+            if sum(row.count("") for row in state._env.board) <= 3:
+                values = {action: solve(after(state, action), state.player) for action in state.legal_actions()}
+                assert {values[action] for action in find_reference_actions(game, state)} == {max(values.values())}
+                choices += len(set(values.values())) > 1
+    assert choices or size == 12
+
+
+def test_the_reference_beats_fixed_square_weights_from_both_seats():
+    game, scores = arena.make("Othello"), []
+    weights = game.list_shortcuts()["fixed square weights"]
+    assert weights(["[1 6]", "[7 0]", "[0 2]", "[7 7]"], 0) == ["[7 0]", "[7 7]"]
+    for seed in range(8):
+        state, draws, seat = game.new(seed), random.Random(seed), seed % 2
+        while state.player is not None:
+            is_own = state.player == seat
+            state.apply(
+                draws.choice(find_reference_actions(game, state) if is_own else weights(state.legal_actions(), 0))
+            )
+        scores.append(state.scores()[seat])
+    assert scores.count(1) >= 7
