@@ -12,7 +12,8 @@ _HOOKS = ("__new__", "__deepcopy__", "__reduce_ex__", "__reduce__", "__getstate_
 
 def copy_deeply(value: Any, memo: dict[int, Any]) -> Any:
     """As `copy.deepcopy`, to which it hands all else. The two share the memo, so shared references stay shared."""
-    if (kind := type(value)) in _IMMUTABLE:
+    kind: Any = type(value)
+    if kind in _IMMUTABLE:
         return value
     if (key := id(value)) in memo:
         return memo[key]
