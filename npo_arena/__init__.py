@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from npo_arena.envs.bridge import TextArenaGame
     from npo_arena.envs.check import check
     from npo_arena.envs.game import Game, State
+    from npo_arena.envs.openings import Opening
     from npo_arena.envs.registry import games, make
     from npo_arena.interop.aec import aec_env
     from npo_arena.study.api import bench, train
@@ -33,6 +34,7 @@ _LATE = {
     "Decision": "core.records",
     "Game": "envs.game",
     "State": "envs.game",
+    "Opening": "envs.openings",
     "TextArenaGame": "envs.bridge",
     "check": "envs.check",
     "games": "envs.registry",
@@ -60,6 +62,7 @@ __all__ = [
     "IllegalAction",
     "MissingData",
     "ModelError",
+    "Opening",
     "Policy",
     "Run",
     "State",

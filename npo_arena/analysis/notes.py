@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from npo_arena.analysis import leakage
 from npo_arena.analysis.scores import Entry, Tested
 from npo_arena.core.records import ILLEGAL, OPPONENT_ILLEGAL
-from npo_arena.store.events import FAILED_TRAINING, GROUP, OVERLAP, REVISION, TRAINED, LeftOut
+from npo_arena.store.events import FAILED_TRAINING, GROUP, ONE_START, OVERLAP, REVISION, TRAINED, LeftOut
 from npo_arena.store.log import Log
 
 if TYPE_CHECKING:
@@ -20,6 +20,9 @@ def on_game(entries: Sequence[Entry]) -> Iterator[str]:
     game = entries[0].store.manifest.games[entries[0].game]
     if about := game.get("about"):
         yield f"{entries[0].game}: {about}"
+    if one_start := entries[0].store.log(entries[0].game).event(ONE_START):
+        advice = "--starts varied gives others." if one_start["can_vary"] else "It has no varied starts."
+        yield f"{entries[0].game}: every board has the same start, so a line of moves can be learnt by heart. {advice}"
     has_trie = any(test.modes & {"local", "global"} for entry in entries for test in entry.tests)
     for entry in entries:
         if entry.chat_mode and has_trie:

@@ -6,23 +6,23 @@ import sys
 from abc import abstractmethod
 from collections.abc import Iterable
 from functools import cache, lru_cache
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
 from npo_arena.core.errors import GameError, IllegalAction, UsageError
+from npo_arena.core.records import Starts
 from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.chance import Chance, drawing_from, import_textarena, redirect
 from npo_arena.envs.cloning import copy_deeply
 from npo_arena.envs.game import Game, State
 from npo_arena.envs.muting import mute
 from npo_arena.envs.openings import Opening, find_exact_values, play_opening, play_randomly
-from npo_arena.envs.playout import board_fingerprint
+from npo_arena.envs.playout import has_one_start
 
 type Env = Any  # A raw TextArena environment; the library has no types.
 
 _MOST_OPENINGS, _MOST_BOARDS = 100, 30  # The openings that are tried on a board, and the boards for a seed.
-_COMPARED_BOARDS = 20  # A game has one start if so many seeds give the same.
 
 
 class TextArenaGame(Game):
@@ -38,7 +38,7 @@ class TextArenaGame(Game):
     opening: ClassVar[Opening | None] = None
 
     opening_moves: int = Field(0, ge=0, le=100)  # Seeded random moves before play begins.
-    starts: Literal["standard", "varied"] = "standard"  # "varied": a game with one start gets one for each seed.
+    starts: Starts = "standard"  # "varied": a game with one start gets one for each seed.
 
     @model_validator(mode="after")
     def _check_one_kind_of_opening(self) -> Self:
@@ -257,10 +257,7 @@ def _can_vary(game: TextArenaGame) -> bool:
 
 @lru_cache(maxsize=256, typed=True)
 def _has_one_start(game: TextArenaGame) -> bool:
-    standard = game.model_copy(update={"starts": "standard"})
-    boards = (board_fingerprint(standard, seed) for seed in range(_COMPARED_BOARDS))
-    first = next(boards)
-    return all(board == first for board in boards)
+    return has_one_start(game.model_copy(update={"starts": "standard"}))
 
 
 # Typed, since two loads of a file give equal games, although what the file reads may have changed.

@@ -7,6 +7,8 @@ from itertools import islice
 from npo_arena.core.seeds import fingerprint
 from npo_arena.envs.game import Game, State
 
+_COMPARED_BOARDS = 20
+
 
 def random_play(state: State, seed: int) -> Iterator[str]:
     """Yield each move just before playing it."""
@@ -32,3 +34,10 @@ def board_fingerprint(game: Game, seed: int, moves: int = 60) -> str:
         seen += [view(game, state) for _ in islice(random_play(state, playout), moves)]
         seen.append((view(game, state), state.scores()))
     return fingerprint(seen)[:16]
+
+
+def has_one_start(game: Game) -> bool:
+    """Whether the first seeds all give the same board."""
+    boards = (board_fingerprint(game, seed) for seed in range(_COMPARED_BOARDS))
+    first = next(boards)
+    return all(board == first for board in boards)

@@ -111,6 +111,12 @@ class Shortcut(TypedDict):
     name: str
 
 
+class OneStart(TypedDict):
+    """A puzzle whose boards all begin alike, or any game that does so although varied starts were asked for."""
+
+    can_vary: bool
+
+
 class Stop(TypedDict):
     """Why the last command did not finish."""
 
@@ -134,6 +140,7 @@ FAILED_TRAINING = Kind("failed_training", LeftOut)
 FAILED_TEST = Kind("failed_test", LeftOut)
 TRAINED_ON = Kind("trained_on", LeftOut)
 SHORTCUT = Kind("shortcut", Shortcut)
+ONE_START = Kind("one_start", OneStart)
 WRONG_SETTING = Kind("wrong_setting", Stop)
 DECLARED = Kind("declared", dict[str, str])  # By agent on a server: a hash of how it was asked for.
 

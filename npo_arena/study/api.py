@@ -17,10 +17,11 @@ from npo_arena.core.errors import ArenaError, CostLimit, StoreError, UsageError,
 from npo_arena.core.options import takes_fields_of
 from npo_arena.core.urls import hide_url_secrets
 from npo_arena.core.usage import Usage, Wallet
+from npo_arena.envs.playout import has_one_start
 from npo_arena.rollout.scheduler import Scheduler
 from npo_arena.store import database
 from npo_arena.store.default_folder import find_default_folder, name_folder
-from npo_arena.store.events import ANSWERS, COMMAND, DECLARED, SOFTWARE, WRONG_SETTING
+from npo_arena.store.events import ANSWERS, COMMAND, DECLARED, ONE_START, SOFTWARE, WRONG_SETTING
 from npo_arena.store.log import Log
 from npo_arena.store.run_store import RunStore
 from npo_arena.study.baselines import make_baselines, store_baseline
@@ -33,6 +34,7 @@ from npo_arena.study.plan import Plan, plan_bench, plan_training
 from npo_arena.study.progress import show_progress
 from npo_arena.study.ray_session import connect
 from npo_arena.study.renewal import open_run
+from npo_arena.tasks.game import GameTask
 from npo_arena.tasks.questions.task import QuestionTask
 
 _LIBRARIES = ("npo-arena", "textarena", "gepa", "numpy", "torch", "transformers", "peft")
@@ -142,6 +144,9 @@ def _record_beginning(plan: Plan, store: RunStore, checks: Usage) -> None:
     declared = {name: each[1] for name, each in found if each and not plan.methods}
     if declared and [declared] != log.events(DECLARED)[-1:]:
         log.append(DECLARED, declared)
+    for game in (task.game for task in plan.tasks if isinstance(task, GameTask)):
+        if (game.players == 1 or plan.config.starts == "varied") and has_one_start(game):
+            store.log(game.name).record(ONE_START, {"can_vary": game.vary_starts() != game})
     for task in plan.tasks if plan.methods else ():
         if isinstance(task, QuestionTask) and any((answers := task.answers()).values()):
             store.log(task.name).record(ANSWERS, answers)

@@ -135,7 +135,7 @@ def _find_tasks(config: StudyConfig) -> list[Task | Source]:
             absent.append(source)
         else:
             present.append(entry)
-    return [*(find_tasks(present, config.data) if present or not absent else []), *absent]
+    return [*(find_tasks(present, config.data, config.starts) if present or not absent else []), *absent]
 
 
 def _estimate_test(match: Match, name: str) -> _Row:

@@ -54,7 +54,7 @@ class Plan:
 
 def plan_bench(options: Mapping[str, Any]) -> Plan:
     config = BenchConfig.parse(given := to_plain(drop_none(options)), "bench")
-    tasks = find_tasks(as_list(config.games), config.data)
+    tasks = find_tasks(as_list(config.games), config.data, config.starts)
     if not as_list(config.agents):
         raise UsageError("Name at least one agent, such as random or hf:NAME.")
     opponent, others = (config.opponent, {}) if config.opponent is not None else choose_opponents(tasks)
@@ -72,7 +72,7 @@ def choose_opponents(tasks: Iterable[object]) -> tuple[Agent, dict[str, Agent]]:
 
 def plan_training(options: Mapping[str, Any]) -> Plan:
     config, trainers = read_settings(given := apply_preset(options))
-    tasks = find_tasks(as_list(config.games), config.data)
+    tasks = find_tasks(as_list(config.games), config.data, config.starts)
     methods = list_methods(config, trainers, tasks)
     if config.agent is None:
         raise UsageError("Name the student with --agent hf:NAME, or use --preset quick.")

@@ -5,6 +5,7 @@ from npo_arena.core.errors import GameError, IllegalAction
 from npo_arena.core.protocols import Identity, PendingDecision, Play
 from npo_arena.core.records import ILLEGAL, OPPONENT_ILLEGAL, Choice, Decision, Outcome, Prompts, Seat, Split, Start
 from npo_arena.core.seeds import derive_seed
+from npo_arena.envs.bridge import TextArenaGame
 from npo_arena.envs.game import Game
 from npo_arena.envs.playout import board_fingerprint
 
@@ -27,6 +28,8 @@ class GameTask:
     def identity(self) -> Identity:
         source = {"source": self.game.source} if self.game.source else {}
         options = {"opening_moves": 0} | self.game.dump_plain()  # Only TextArena's games can have any.
+        if isinstance(self.game, TextArenaGame) and self.game.starts == "standard":
+            del options["starts"]  # As earlier releases stored it.
         return {"version": self.game.version, "options": options, **source}
 
     @property

@@ -180,3 +180,19 @@ def test_the_list_of_games_gives_the_baselines_of_a_default_bench(capsys, monkey
     main(["games", "--baselines", "--json"])
     expected = {row.name: pytest.approx(row.mean) for row in arena.bench("Nim", "random", report=False).baselines}
     assert json.loads(capsys.readouterr().out) == {"Nim": expected}
+
+
+def test_varied_starts_reach_the_games_with_one_start_and_a_note_names_a_puzzle_that_still_has_one():
+    def play(starts):
+        games = ["Nim", "TowerOfHanoi", "Cryptarithm", "FrozenLake"]
+        results, openings = bench(games, "random", boards=8, starts=starts, baselines=False), defaultdict(set)
+        for episode in arena.episodes(results, turns=True):
+            openings[episode["game"]].add(episode["turns"][0]["observation"])
+        return openings, [(note.partition(":")[0], note.rpartition(". ")[2]) for note in results.notes]
+
+    (standard, notes), (varied, varied_notes) = play("standard"), play("varied")
+    assert [len(each) > 1 for each in standard.values()] == [False, False, False, True]
+    assert [len(each) > 1 for each in varied.values()] == [True, True, False, True]
+    assert standard["FrozenLake"] == varied["FrozenLake"]
+    assert notes == [("TowerOfHanoi", "--starts varied gives others."), ("Cryptarithm", "It has no varied starts.")]
+    assert varied_notes == notes[1:]

@@ -11,17 +11,21 @@ PAGE = Path(__file__).parents[2] / "docs" / "game-list.md"
 _OPENING = """# The list of games
 
 Made from the games' docstrings. Points are differences from TextArena, beyond [those of every game](games.md).
-Figures are for the default options. `mcts` plays the games of perfect information."""
+Figures are for the default options. `mcts` plays the games of perfect information. The
+[baselines](baselines.md) are mean scores at `bench`'s defaults, from `npo-arena games --baselines`: on 200 boards, against
+`ladder` where the game has a reference and else against `random`. The word games' depend on the word list, and are left out."""
 _INFORMATION = {"perfect": "perfect information", "chance": "chance", "hidden": "hidden information"}
 
 
 def section(game: arena.Game) -> str:
     state, (worst, best) = game.new(0), game.score_range
     example, *_ = random_play(state, 0)
-    options = game.model_dump(mode="json", exclude=None if game.opening_moves else {"opening_moves"})
+    options = game.model_dump(mode="json", exclude={"opening_moves", "starts"})
+    means = json.loads(PAGE.with_name("baselines.json").read_text()).get(game.name, {})
     facts = [
         f"{'One player' if game.players == 1 else 'Two players'}, {_INFORMATION[game.information]}, "
         f"scores {worst:g} to {best:g}, at most {game.most_moves:,} moves.",
+        f"Baselines: {', '.join(f'{name} {mean:z.3f}' for name, mean in means.items())}." if means else "",
         f"A move{' in free text' if state.free_text else ''}: `{example}`.",
         f"Options: {', '.join(f'`{key}={json.dumps(value)}`' for key, value in options.items())}." if options else "",
         f"Metrics: {', '.join(f'`{key}`' for key in state.metrics())}." if state.metrics() else "",
