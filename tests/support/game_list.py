@@ -12,8 +12,9 @@ _OPENING = """# The list of games
 
 Made from the games' docstrings. Points are differences from TextArena, beyond [those of every game](games.md).
 Figures are for the default options. `mcts` plays the games of perfect information. The
-[baselines](baselines.md) are mean scores at `bench`'s defaults, from `npo-arena games --baselines`: on 200 boards, against
-`ladder` where the game has a reference and else against `random`. The word games' depend on the word list, and are left out."""
+[baselines](baselines.md) are mean scores at `bench`'s defaults, from `npo-arena games --baselines`: on 200 boards,
+against `ladder` where the game has a reference and else against `random`. Those of Wordle and Hangman depend on the
+word list, and are left out."""
 _INFORMATION = {"perfect": "perfect information", "chance": "chance", "hidden": "hidden information"}
 
 
