@@ -1,9 +1,12 @@
+from functools import cache
 from itertools import product
 
 import pytest
 
 import npo_arena as arena
 from support.games import numbers_after, play_out, scores_by_totals
+from support.reference_scores import find_exact_values, score_reference
+from support.scripted import positions
 
 
 @pytest.mark.parametrize(("seed", "turns"), list(product(range(4), (7, 100))))
@@ -36,11 +39,61 @@ def test_pig_dice_rolls_do_not_shift_with_earlier_turns():
             state.apply("[roll]")
         return tuple(totals)
 
-    turns = [{second_turn(seed, rolls) for rolls in range(4)} for seed in range(10)]
+    turns = [{second_turn(seed, rolls) for rolls in range(1, 5)} for seed in range(10)]
     assert all(len(turn) == 1 for turn in turns)
     assert len(set.union(*turns)) > 5
 
 
-def test_pig_dice_ends_in_a_draw_if_nobody_rolls():
-    state, moves = play_out("PigDice", lambda state: "[hold]")
-    assert (state.scores(), moves) == ((0, 0), 100)
+def test_a_turn_begins_with_a_roll():
+    legal = {(numbers_after(state, "turn total")[0] > 0, state.legal_actions()) for state in positions("PigDice")}
+    assert legal == {(False, ("[roll]",)), (True, ("[roll]", "[hold]"))}
+
+
+def test_equal_scores_at_the_turn_limit_draw():
+    state, _ = play_out("PigDice:max_turns=2", lambda state: "[roll]")
+    assert (state.scores(), numbers_after(state, "Scores", 0)) == ((0, 0), [0, 0])
+
+
+@cache
+def expand(target, own, other, total, later_turns):
+    """The values of a roll and of a hold, by plain recursion over the rules."""
+
+    def end_turn(score):
+        return (
+            -expand(target, other, score, 0, later_turns - 1)[0] if later_turns else (score > other) - (score < other)
+        )
+
+    sums = [total + face for face in range(2, 7)]
+    rolls = [1 if own + each >= target else max(expand(target, own, other, each, later_turns)) for each in sums]
+    return (end_turn(own) + sum(rolls)) / 6, end_turn(own + total)
+
+
+@pytest.mark.parametrize(("target", "turns"), [(2, 2), (20, 3), (15, 12)])
+def test_exact_values_count_the_turn_limit(target, turns):
+    game = arena.make("PigDice", winning_score=target, max_turns=turns)
+    for state in (state for seed in range(10) for state in positions(game, seed)):
+        (total,), (turn, _) = numbers_after(state, "turn total"), numbers_after(state, "This is turn")
+        expected = expand(target, *numbers_after(state, "Scores"), total, turns - turn)
+        assert find_exact_values(game, state) == pytest.approx(expected[: 2 if total else 1], abs=1e-12)
+
+
+@pytest.mark.parametrize("turns", [100, 1000])
+def test_the_first_player_wins_53_games_in_100(turns):
+    game = arena.make("PigDice", max_turns=turns)
+    assert (1 + find_exact_values(game, game.new(0))[0]) / 2 == pytest.approx(0.5306, abs=5e-5)
+
+
+@pytest.mark.parametrize(("total", "action"), [(30, "[roll]"), (40, "[roll]"), (41, "[hold]")])
+def test_far_from_a_high_target_the_reference_rolls_until_it_leads_in_the_last_turn(total, action):
+    game, actions = arena.make("PigDice:winning_score=1000"), ("[roll]", "[hold]")
+    text = f"Pig.\n\nScores: you 300, opponent 340.\nYour turn total: {total}.\nThis is turn 100 of 100."
+    assert game.compute_exact_values(text, actions) is None
+    assert game.find_reference_actions(text, actions, None) == [action]
+
+
+@pytest.mark.parametrize(("name", "episodes"), [("PigDice", 60), ("PigDice:winning_score=200", 15)])
+def test_the_reference_beats_holding_at_ten(name, episodes):
+    def hold_at_ten(state, draws):
+        return "[hold]" if numbers_after(state, "turn total")[0] >= 10 else "[roll]"
+
+    assert score_reference(name, hold_at_ten, episodes) > 0.25
