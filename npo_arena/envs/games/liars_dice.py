@@ -1,11 +1,15 @@
 import random
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 from pydantic import Field
 
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.scripted_play import Shortcut
+from npo_arena.envs.solvers.liars_dice import FACES, Bid, Round, choose_bid, compute_chance
 
-_FACES = 6
+_CALL = "[Call]"
 
 
 class LiarsDice(TextArenaGame):
@@ -14,10 +18,13 @@ class LiarsDice(TextArenaGame):
     - It is for two players. TextArena seats up to 15.
     - A bid names at least one die and at most all the dice in play. In TextArena bids can rise without end.
     - The rules say that neither quantity nor face may fall. TextArena enforces this, but its prompt says otherwise.
+    - The round that was last called is shown, with both players' dice. TextArena gives only the count of the face.
+    - The reference infers the opponent's dice from its bids, and sometimes bluffs. It is not exact.
     """
 
     name = "LiarsDice"
     engine = "LiarsDice:LiarsDiceEnv"
+    version = 1
     players = 2
     information = "hidden"
 
@@ -26,7 +33,7 @@ class LiarsDice(TextArenaGame):
     @property
     def most_moves(self) -> int:
         """A round's longest line raises one number by one at a time, then calls."""
-        return sum(dice + _FACES for dice in range(2, 2 * self.num_dice + 1))
+        return sum(dice + FACES for dice in range(2, 2 * self.num_dice + 1))
 
     def rules(self) -> str:
         return (
@@ -42,33 +49,88 @@ class LiarsDice(TextArenaGame):
     def position(self, env: Env, player: int) -> str:
         game = env.state.game_state
         own, other = game["remaining_dice"][player], game["remaining_dice"][1 - player]
-        counts = f"Dice left: you {own}, opponent {other}."
-        if env.state.done:
-            return counts
-        dice = " ".join(map(str, sorted(game["dice_rolls"][player])))
-        bids = "; ".join(f"{'you' if bidder == player else 'opponent'} {bid}" for bidder, bid in env.bids)
-        return f"{counts}\nYour dice: {dice}\nBids this round, latest last: {bids or 'none'}"
+        lines = [*_show_called_round(env, player), f"Dice left: you {own}, opponent {other}."]
+        if not env.state.done:
+            lines += [
+                f"Your dice: {_format_dice(game['dice_rolls'][player])}",
+                f"Bids this round, latest last: {_format_moves(env.bids, player) or 'none'}",
+            ]
+        return "\n".join(lines)
 
     def moves(self, env: Env) -> Iterable[str]:
         game = env.state.game_state
         last = game["current_bid"]["quantity"], game["current_bid"]["face_value"]
         quantities = range(max(last[0], 1), sum(game["remaining_dice"].values()) + 1)
-        faces = range(max(last[1], 1), _FACES + 1)
-        bids = [f"[Bid: {quantity}, {face}]" for quantity in quantities for face in faces if (quantity, face) != last]
-        return [*bids, "[Call]"] if env.bids else bids
+        faces = range(max(last[1], 1), FACES + 1)
+        bids = [_format_bid((quantity, face)) for quantity in quantities for face in faces if (quantity, face) != last]
+        return [*bids, _CALL] if env.bids else bids
 
     def begin(self, env: Env, seed: int) -> None:
         super().begin(env, seed)
-        env.bids = []
+        env.bids, env.called = [], None
 
     def step(self, env: Env, action: str) -> None:
         """Rolls stay paired on one stream: a round rolls the same number of dice, whoever lost the rounds before."""
-        env.bids = [] if action == "[Call]" else [*env.bids, (env.state.current_player_id, action)]
+        env.bids = [*env.bids, (env.state.current_player_id, action)]
+        if action == _CALL:
+            env.bids, env.called = [], (env.bids, dict(env.state.game_state["dice_rolls"]))
         env.step(action)
 
     def redraw_secrets(self, env: Env, player: int, draws: random.Random) -> None:
         rolls = env.state.game_state["dice_rolls"]
-        rolls[1 - player] = [draws.randint(1, _FACES) for _ in rolls[1 - player]]
+        rolls[1 - player] = [draws.randint(1, FACES) for _ in rolls[1 - player]]
 
     def metrics(self, env: Env) -> dict[str, float]:
         return {f"dice_left_{seat}": float(dice) for seat, dice in env.state.game_state["remaining_dice"].items()}
+
+    def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
+        ((other_count, dice, bids),) = re.findall(r"opponent (\d+)\.\nYour dice: (.*)\n(.*)", observation)
+        bid = choose_bid(Round(list(map(int, dice.split())), int(other_count), _read_bids(bids)), draws)
+        return [_format_bid(bid) if bid else _CALL]
+
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        return {
+            "call, else the lowest bid": lambda actions, seat: [_CALL] if _CALL in actions else actions[:1],
+            "call half of the time": _call_half_of_the_time,
+            "bid sixes from one up while plausible, else call": partial(_bid_sixes, 1, 0.05),
+            "bid sixes from two up while plausible, else call": partial(_bid_sixes, 2, 0.15),
+        }
+
+
+def _call_half_of_the_time(actions: Sequence[str], seat: int) -> Sequence[str]:
+    return [*actions, *[_CALL] * (len(actions) - 2)] if _CALL in actions else actions
+
+
+def _bid_sixes(opening: int, least_chance: float, actions: Sequence[str], seat: int) -> list[str]:
+    """The legal bids show how many dice are in play, and so how likely each bid is before any die is seen."""
+    quantities = [quantity for quantity, face in _read_bids("".join(actions)) if face == FACES]
+    if _CALL not in actions:
+        return [_format_bid((opening if quantities[-1] > FACES else 1, FACES))]
+    is_plausible = quantities and compute_chance(quantities[0], quantities[-1]) > least_chance
+    return [_format_bid((quantities[0], FACES)) if is_plausible else _CALL]
+
+
+def _show_called_round(env: Env, player: int) -> list[str]:
+    if env.called is None:
+        return []
+    moves, dice = env.called
+    return [
+        f"Last round: {_format_moves(moves, player)}",
+        f"In that round you had {_format_dice(dice[player])}, and the opponent had {_format_dice(dice[1 - player])}.",
+    ]
+
+
+def _format_dice(dice: Iterable[int]) -> str:
+    return " ".join(map(str, sorted(dice)))
+
+
+def _format_moves(moves: Iterable[tuple[int, str]], player: int) -> str:
+    return "; ".join(f"{'you' if mover == player else 'opponent'} {move}" for mover, move in moves)
+
+
+def _format_bid(bid: Bid) -> str:
+    return f"[Bid: {bid[0]}, {bid[1]}]"
+
+
+def _read_bids(text: str) -> list[Bid]:
+    return [(int(quantity), int(face)) for quantity, face in re.findall(r"(\d+), (\d)", text)]

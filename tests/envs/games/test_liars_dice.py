@@ -1,4 +1,5 @@
 import random
+import re
 from collections import Counter
 from itertools import product
 
@@ -6,7 +7,9 @@ import pytest
 import textarena
 
 import npo_arena as arena
-from support.games import find_all, numbers_after, play_out, scores_by_totals
+from npo_arena.envs.solvers.liars_dice import compute_chance
+from support.games import find_all, numbers_after, play_new, play_out, scores_by_totals, shown, shown_lines
+from support.reference_scores import list_reference_actions, play_shortcut, score_reference
 from support.scripted import positions
 
 
@@ -18,7 +21,7 @@ def test_senseless_options_are_refused():
 def test_liars_dice_lists_the_bids_that_textarena_takes_up_to_the_dice_in_play():
     raw = textarena.make("LiarsDice-v0-raw")
     for state in positions("LiarsDice", 3):
-        bids = find_all(state, r"Bid: (\d+), (\d)")
+        bids = re.findall(r"Bid: (\d+), (\d)", shown_lines(state)[-1])
         last = dict(zip(("quantity", "face_value"), map(int, bids[-1] if bids else (0, 0)), strict=True))
         pairs = product(range(1, sum(numbers_after(state, "Dice left")) + 1), range(8))
         legal = [f"[Bid: {count}, {face}]" for count, face in pairs if raw._is_valid_bid(count, face, last)[0]]
@@ -52,3 +55,37 @@ def test_liars_dice_rolls_do_not_shift_with_who_lost_a_die(seed):
         state.apply("[Call]")
     assert Counter(numbers_after(false, "Your dice", 0)) < Counter(numbers_after(true, "Your dice", 0))
     assert Counter(numbers_after(true, "Your dice", 1)) < Counter(numbers_after(false, "Your dice", 1))
+
+
+@pytest.mark.parametrize("dice", [1, 5])
+def test_the_called_round_is_shown_with_all_its_dice_until_the_next_call(dice):
+    state = play_new(f"LiarsDice:num_dice={dice}", 0, "[Bid: 1, 2]", "[Bid: 2, 2]")
+    first, second = (find_all(state, "Your dice: (.*)", player)[0] for player in (0, 1))
+    assert "Last round" not in shown(state)
+    state.apply("[Call]")
+    if state.player is not None:
+        state.apply("[Bid: 1, 1]")
+    assert shown(state, 1).splitlines()[:2] == [
+        "Last round: opponent [Bid: 1, 2]; you [Bid: 2, 2]; opponent [Call]",
+        f"In that round you had {second}, and the opponent had {first}.",
+    ]
+
+
+def test_the_chance_of_a_bid_is_its_share_of_all_rolls():
+    counts = [roll.count(0) for roll in product(range(6), repeat=4)]
+    for least in range(-1, 6):
+        assert compute_chance(least, 4) == pytest.approx(sum(count >= least for count in counts) / 6**4)
+
+
+@pytest.mark.parametrize("dice", [1, 5, 20])
+def test_the_reference_calls_a_bid_that_its_own_dice_disprove(dice):
+    game = arena.make("LiarsDice", num_dice=dice)
+    state = game.new(0)
+    face = next(face for face in range(1, 7) if numbers_after(state, "Your dice", 1) != [face] * dice)
+    state.apply(f"[Bid: {2 * dice}, {face}]")
+    assert list_reference_actions(game, state) == ["[Call]"]
+
+
+@pytest.mark.parametrize("shortcut", arena.make("LiarsDice").list_shortcuts())
+def test_the_reference_beats_each_shortcut(shortcut):
+    assert score_reference("LiarsDice", play_shortcut("LiarsDice", shortcut), 12) >= 0.5
