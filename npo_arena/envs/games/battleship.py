@@ -1,24 +1,27 @@
+import math
 import random
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from string import ascii_uppercase
 
 from pydantic import Field
 
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.scripted_play import Shortcut, prefer, select_best
+from npo_arena.envs.solvers.battleship import LENGTHS, Cell, Ship, compute_hit_chances, list_berths
 from npo_arena.envs.text import grid
-
-type _Cell = tuple[int, int]
-type _Ship = frozenset[_Cell]
 
 _WATER, _HIT, _MISS = "~", "X", "O"
 _SIGNS = {_WATER: ".", _HIT: "X", _MISS: "o"}
-_SHIP_CELLS = 17
+_SHIP_CELLS = sum(LENGTHS)
 
 
 class Battleship(TextArenaGame):
     """Players take turns to shoot at a hidden fleet. Whoever first sinks all five ships wins.
 
     - Your own fleet is not drawn, as no choice depends on it. You see how often it has been hit.
+    - The reference fires at the likeliest cell, which is not always best. Its chances are exact on the default grid.
     """
 
     name = "Battleship"
@@ -54,9 +57,7 @@ class Battleship(TextArenaGame):
 
     def moves(self, env: Env) -> Iterable[str]:
         shots = env.state.game_state["tracking_board"][env.state.current_player_id]
-        return (
-            f"[{ascii_uppercase[r]}{c}]" for r, row in enumerate(shots) for c, shot in enumerate(row) if shot == _WATER
-        )
+        return (_format_cell((r, c)) for r, row in enumerate(shots) for c, shot in enumerate(row) if shot == _WATER)
 
     def begin(self, env: Env, seed: int) -> None:
         super().begin(env, seed)
@@ -64,7 +65,7 @@ class Battleship(TextArenaGame):
         env.hits = ({}, {})  # For each player, in order: a cell hit, and whether that sank a ship.
 
     def step(self, env: Env, action: str) -> None:
-        player, row, column = env.state.current_player_id, ascii_uppercase.index(action[1]), int(action[2:-1])
+        player, (row, column) = env.state.current_player_id, _read_cell(action)
         target = env.state.game_state["board"][1 - player]
         ship = target[row][column]
         env.step(action)
@@ -76,7 +77,8 @@ class Battleship(TextArenaGame):
         lengths = {name[0]: length for name, length in env.ships.items()}
         for shooter, shots in env.state.game_state["tracking_board"].items():
             hits = env.hits[shooter]
-            berths = {initial: self._list_berths(length, shots, hits) for initial, length in lengths.items()}
+            misses = {(r, c) for r, row in enumerate(shots) for c, shot in enumerate(row) if shot == _MISS}
+            berths = {initial: list_berths(self.grid_size, length, hits, misses) for initial, length in lengths.items()}
             for ships in berths.values():
                 draws.shuffle(ships)
             fleet = _place_fleet(berths, frozenset(hits))
@@ -86,21 +88,34 @@ class Battleship(TextArenaGame):
                 [afloat.get((r, c), shot) for c, shot in enumerate(row)] for r, row in enumerate(shots)
             ]
 
-    def _list_berths(self, length: int, shots: list[list[str]], hits: dict[_Cell, bool]) -> list[_Ship]:
-        """Where a ship of this length can lie, given the answers to the shots."""
+    def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
+        listed = re.findall(r"([A-Z]\d+)( \(sunk)?", observation.partition("Your hits, in order:")[2])
+        hits, untried = {_read_cell(name): bool(sunk) for name, sunk in listed}, list(map(_read_cell, actions))
+        misses = set(product(range(self.grid_size), repeat=2)).difference(untried, hits)
+        chances = compute_hit_chances(self.grid_size, hits, misses)
+        return select_best(actions, [chances[cell] for cell in untried])
 
-        def fits(ship: _Ship) -> bool:
-            sinkings = [sunk for cell, sunk in hits.items() if cell in ship]
-            expected = [count == length for count in range(1, len(sinkings) + 1)]
-            return sinkings == expected and all(shots[r][c] != _MISS for r, c in ship)
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        cells, middle = list(product(range(self.grid_size), repeat=2)), (self.grid_size - 1) / 2
+        from_centre = sorted(cells, key=lambda cell: math.dist(cell, (middle, middle)))
+        orders = {
+            "from the centre": from_centre,
+            "row by row from the middle": sorted(from_centre, key=lambda cell: (abs(cell[0] - middle), cell[0])),
+            "every other cell first": sorted(from_centre, key=lambda cell: sum(cell) % 2),
+        }
+        return {name: prefer(*map(_format_cell, order)) for name, order in orders.items()}
 
-        starts = [(line, start) for line in range(self.grid_size) for start in range(self.grid_size - length + 1)]
-        across = [frozenset((line, start + i) for i in range(length)) for line, start in starts]
-        down = [frozenset((c, r) for r, c in ship) for ship in across]
-        return list(filter(fits, across + down))
+
+def _format_cell(cell: Cell) -> str:
+    return f"[{ascii_uppercase[cell[0]]}{cell[1]}]"
 
 
-def _place_fleet(berths: dict[str, list[_Ship]], hits: frozenset[_Cell]) -> dict[str, _Ship] | None:
+def _read_cell(text: str) -> Cell:
+    name = text.strip("[]")
+    return ascii_uppercase.index(name[0]), int(name[1:])
+
+
+def _place_fleet(berths: dict[str, list[Ship]], hits: frozenset[Cell]) -> dict[str, Ship] | None:
     """Choose a berth for each ship so that none overlap and all hits are covered, or return None."""
     if not berths:
         return None if hits else {}

@@ -1,9 +1,14 @@
 import random
 import re
 
+import numpy as np
+import pytest
+
 import npo_arena as arena
+from npo_arena.envs.solvers.battleship import compute_hit_chances
 from support.boards import lettered_squares
 from support.games import SECOND_WINS, after_moves, final_scores, shown
+from support.reference_scores import play_shortcut, score_reference
 from support.scripted import positions
 
 
@@ -33,3 +38,27 @@ def test_a_redrawn_fleet_has_five_ships_and_sinks_only_those_afloat():
         assert (len(fleet(other, 1)), len(set(fleet(other, 1).values()))) == (17 - hits, 5 - sunk)
         changed += fleet(other, 1) != fleet(state, 1)
     assert changed > 10
+
+
+def test_hit_chances_agree_with_the_fleets_that_the_game_lays():
+    """Among the fleets with these answers: A0 is a miss, and C2 and C3 are hits that sink nothing."""
+    game, seen = arena.make("Battleship"), []
+    for state in map(game.new, range(1200)):
+        for ships in fleet(state, 0), fleet(state, 1):
+            if "A0" not in ships and {"C2", "C3"} <= ships.keys() and not ships["C2"] == ships["C3"] == "P":
+                seen.append([[f"{row}{column}" in ships for column in range(5)] for row in "ABCDE"])
+    chances = compute_hit_chances(5, {(2, 2): False, (2, 3): False}, {(0, 0)})
+    assert chances == pytest.approx(np.mean(seen, axis=0), abs=0.05)
+
+
+@pytest.mark.parametrize("size", [5, 8])
+def test_a_ship_that_sinks_at_its_second_hit_has_no_more_cells(size):
+    chances = compute_hit_chances(size, {(0, 0): False, (0, 1): True}, set())
+    afloat = compute_hit_chances(size, {(0, 0): False, (0, 1): False}, {(1, 0), (1, 1)})
+    assert (chances[0, 1], afloat[0, 2]) == pytest.approx((1, 1), abs=0.01)
+    assert chances[0, 2] < 0.8
+
+
+@pytest.mark.parametrize(("name", "episodes"), [("Battleship", 16), ("Battleship:grid_size=7", 4)])
+def test_the_reference_beats_a_fixed_order(name, episodes):
+    assert score_reference(name, play_shortcut(name, "from the centre"), episodes) >= 0.5
