@@ -1,14 +1,20 @@
 import random
+import re
 from collections.abc import Iterable, Sequence
 
 from npo_arena.envs.bridge import Env
 from npo_arena.envs.parts.sealed_moves import SealedMoves, history, tally
+from npo_arena.envs.solvers.game_of_pure_strategy import Round, compute_strategy
 
 _FACES = dict(enumerate(["A", *map(str, range(2, 11)), "J", "Q", "K"], start=1))
+_CARDS = {face: card for card, face in _FACES.items()}
 
 
 class GameOfPureStrategy(SealedMoves):
-    """Goofspiel: bid your 13 cards, unseen, for 13 prizes. The higher total of prizes wins."""
+    """Goofspiel: bid your 13 cards, unseen, for 13 prizes. The higher total of prizes wins.
+
+    - The reference mixes its bids by an estimate of the final score, and exploits habits that it sees. It is not exact.
+    """
 
     name = "GameOfPureStrategy"
     engine = "GameOfPureStrategy:GameOfPureStrategyEnv"
@@ -50,6 +56,21 @@ class GameOfPureStrategy(SealedMoves):
         super().redraw_secrets(env, player, draws)
         deck, seen = env.state.game_state["prize_deck"], env.state.game_state["round"]
         deck[seen:] = draws.sample(deck[seen:], len(deck[seen:]))
+
+    def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
+        *_, points, own, other, later, stakes = observation.splitlines()
+        (own_points, other_points), (prize, pot) = _read_numbers(points), _read_numbers(stakes)
+        now = Round(_read_cards(own), _read_cards(other), prize, _read_numbers(later), pot, own_points - other_points)
+        past = re.findall(r"Prize (\d+): you \w+, opponent (\w+)", observation)
+        return draws.choices(actions, compute_strategy(now, [(int(prize), _CARDS[bid]) for prize, bid in past]))
+
+
+def _read_numbers(line: str) -> list[int]:
+    return list(map(int, re.findall(r"\d+", line)))
+
+
+def _read_cards(line: str) -> list[int]:
+    return [_CARDS[face] for face in line.partition(":")[2].split()]
 
 
 def _format_cards(cards: Iterable[int]) -> str:
