@@ -1,7 +1,8 @@
 """A game from scratch. Try it: `./run npo-arena check envs/higher_lower.py`."""
 
 import random
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 
 import npo_arena as arena
 
@@ -16,6 +17,12 @@ class HigherLower(arena.Game):
 
     def new(self, seed: int) -> arena.State:
         return Deal(random.Random(seed).sample(range(1, self.cards + 1), self.cards))
+
+    def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
+        """Optional: the best moves, from what the mover sees. They make the agent `reference`."""
+        seen = [int(card) for card in re.findall(r"\d+", observation.splitlines()[-1])]
+        balance = sum(1 if card > seen[-1] else -1 for card in range(1, self.cards + 1) if card not in seen)
+        return actions if balance == 0 else ["[higher]" if balance > 0 else "[lower]"]
 
 
 class Deal(arena.State):

@@ -3,7 +3,7 @@
 import io
 import math
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field
 from itertools import islice
@@ -11,17 +11,18 @@ from pathlib import Path
 
 import numpy as np
 
-from npo_arena.core.errors import GameError, MissingData, first_line
+from npo_arena.core.errors import GameError, IllegalAction, MissingData, first_line
 from npo_arena.core.records import MOST_ACTIONS
 from npo_arena.core.values import to_plain
 from npo_arena.envs import registry
 from npo_arena.envs.game import Game, State
-from npo_arena.envs.other_processes import check_in_other_processes
+from npo_arena.envs.other_processes import ask_reference, check_in_other_processes, pick_compared_turn
 from npo_arena.envs.playout import random_play, view
 
 _PROBED_TURNS = 12  # In an episode, on average: where clones try other moves and other secrets.
 _PROBED_ACTIONS = 24
 _BOARDS_FOR_A_REDRAW = 20
+_ROUNDING = 1e-9
 
 
 def check(game: str | Path | Game, episodes: int = 20, seed: int = 0) -> None:
@@ -69,6 +70,7 @@ class _Episode:
     game: Game
     seed: int
     moves: list[str] = field(default_factory=list)
+    choice_turns: list[int] = field(default_factory=list)  # The turns with more than one action.
 
     def run(self) -> None:
         before = _read_global_random()
@@ -77,6 +79,8 @@ class _Episode:
             self._replay(views, scores)
             if self.game.information == "perfect":
                 self._try_another_seed(views)
+            if self.game.has_reference:
+                self._try_reference()
         _require(_read_global_random() == before, "It uses the global random stream. Use random.Random(seed).")
         _require(not printed.getvalue(), "It prints, which would spoil JSON output.")
 
@@ -96,6 +100,8 @@ class _Episode:
         for action in random_play(state, self.seed):
             _require(len(self.moves) < game.most_moves, f"It has not ended within its most_moves of {game.most_moves}.")
             self._check_turn(state)
+            if len(state.known_actions()) > 1:
+                self.choice_turns.append(len(self.moves))
             views.append(view(game, state))
             self.moves.append(action)
         self._check_end(state)
@@ -129,6 +135,43 @@ class _Episode:
                 fault = f'Seed {self.seed + 1} looks the same but plays otherwise, so information is not "perfect".'
                 _require(view(self.game, state) == expected, fault)
 
+    def _try_reference(self) -> None:
+        """At two turns only, since it may search at each: an early one, and any other that has a choice."""
+        moves, self.moves = self.moves, []
+        state = self.game.new(self.seed)
+        turns = {pick_compared_turn(self.seed), random.Random(self.seed).choice(self.choice_turns or [0])}
+        for turn in sorted(turns.intersection(self.choice_turns)):
+            for action in moves[len(self.moves) : turn]:
+                state.apply(action)
+                self.moves.append(action)
+            self._check_exact_values(state)
+            self._check_reference_actions(state)
+
+    def _check_exact_values(self, state: State) -> None:
+        actions, (worst, best) = state.known_actions(), self.game.score_range
+        values = self.game.compute_exact_values(state.observe(state.player or 0), actions)
+        if values is None:
+            return
+        gave = f"compute_exact_values gave {values!r:.200}"
+        is_complete = _is_list(values) and len(values) == len(actions)
+        _require(is_complete, f"{gave}, not a list with one value for each of the {len(actions)} actions.")
+        _require(all(map(_is_finite, values)), f"{gave}, which are not all finite numbers.")
+        are_scores = worst - _ROUNDING <= min(values) and max(values) <= best + _ROUNDING
+        _require(are_scores, f"{gave}, which are not all scores within {worst, best}.")
+
+    def _check_reference_actions(self, state: State) -> None:
+        found, again = (ask_reference(self.game, state, self.seed) for _ in range(2))
+        gave = f"find_reference_actions gave {found!r:.200}"
+        _require(_is_list(found) and len(found), f"{gave}, not a list of one or more actions.")
+        for action in found:
+            if action not in state.known_actions():
+                try:
+                    state.clone().apply(action)  # Free text allows more than the known actions.
+                except IllegalAction as error:
+                    raise GameError(f"{gave}, but {error}") from None
+        is_repeated = list(found) == list(again)
+        _require(is_repeated, f"{gave}, then {again!r:.200} for the same draws. Take all chance from `draws`.")
+
     def _check_turn(self, state: State) -> None:
         actions = state.known_actions()
         _require(state.player in range(self.game.players), f"There is no player {state.player!r}.")
@@ -142,8 +185,7 @@ class _Episode:
         (worst, best), scores = self.game.score_range, state.scores()
         _require(len(scores) == self.game.players, f"It gives {len(scores)} scores for {self.game.players} players.")
         _require(all(worst <= score <= best for score in scores), f"The scores {scores} are not within {worst, best}.")
-        metrics = map(to_plain, state.metrics().values())
-        finite = all(isinstance(value, int | float) and math.isfinite(value) for value in metrics)
+        finite = all(map(_is_finite, state.metrics().values()))
         _require(finite, f"The metrics {state.metrics()} are not all finite numbers.")
 
     def _try_other_moves(self, state: State, draws: random.Random) -> None:
@@ -170,6 +212,14 @@ class _Episode:
             self.moves.append(action)
         self.moves = past
         return [*views, view(self.game, state), tuple(state.scores())]
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, Sequence | np.ndarray) and not isinstance(value, str)
+
+
+def _is_finite(value: object) -> bool:
+    return isinstance(plain := to_plain(value), int | float) and math.isfinite(plain)
 
 
 def _read_global_random() -> object:

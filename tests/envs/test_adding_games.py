@@ -7,6 +7,7 @@ import pytest
 
 import npo_arena as arena
 from npo_arena.cli import main
+from support.reference_scores import score_reference
 from support.scripted import Teacher
 
 EXAMPLES = Path(__file__).parents[2] / "envs"
@@ -109,3 +110,71 @@ def test_an_installed_game_is_found_by_its_entry_point(monkeypatch, tmp_path):
     assert arena.bench("higherlower:cards=3", "random", boards=2).rows[0].game == "HigherLower"
     script = "import cards, gymnasium; gymnasium.make('npo_arena/HigherLower-v0').reset(seed=1)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+TWO_ORDERS = (2, 3)  # Hash seeds that order the set of the two actions differently.
+CHOICE = 'return actions if balance == 0 else ["[higher]" if balance > 0 else "[lower]"]'
+VALUES = "\n\n    def compute_exact_values(self, observation, actions):\n        return "
+
+
+def test_the_examples_reference_is_right_three_times_in_four_or_more():
+    assert score_reference(EXAMPLES / "higher_lower.py", None, 200) > 0.75
+
+
+@pytest.mark.parametrize(
+    ("new", "fault"),
+    [
+        ("return []", "not a list of one or more actions"),
+        ("return actions[0]", "not a list of one or more actions"),
+        ("return set(actions)", "not a list of one or more actions"),
+        ("return ['higher']", "'higher' is not a legal action"),
+        ("return [random.Random().choice(actions)]", "for the same draws"),
+        ("return [random.choice(actions[:1])]", "global random"),
+        ("return actions[7]", "IndexError"),
+        ("return list(set(actions))[:1]", "Sort a set"),
+        (f"{CHOICE}{VALUES}[0.5]", "one value for each of the 2 actions"),
+        (f"{CHOICE}{VALUES}[0.5, float('nan')]", "not all finite"),
+        (f"{CHOICE}{VALUES}[0.5, 3]", "not all scores within"),
+    ],
+)
+def test_the_checker_finds_a_fault_in_a_reference(new, fault, monkeypatch):
+    monkeypatch.setattr("npo_arena.envs.other_processes._HASH_SEEDS", TWO_ORDERS)
+    with pytest.raises(arena.GameError, match=fault):
+        arena.check(changed(CHOICE, new))
+
+
+def check_in_script(moves, setup):
+    """Run a script that defines its game and checks it. It must do its other work once."""
+    other_work = "written = open('runs', 'a').write('once')\nprint(written)"
+    setup += f"\nfrom npo_arena.envs import other_processes\nother_processes._HASH_SEEDS = {TWO_ORDERS}"
+    game = SOURCE.replace('return "[higher]", "[lower]"', f"return {moves}")
+    Path("script.py").write_text(f"{game}\n{setup}\n{other_work}\narena.check(HigherLower(cards=4), episodes=2)")
+    ended = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=False)
+    assert Path("runs").read_text() == "once"
+    return ended.returncode, ended.stderr.strip().rpartition("\n")[2]
+
+
+@pytest.mark.parametrize(
+    ("moves", "setup", "status", "message"),
+    [
+        ("list(MOVES)", "MOVES = set('[higher] [lower]'.split())", 1, "Sort a set"),
+        ("MOVES", "MOVES = []\nfor word in 'higher', 'lower': MOVES.append(f'[{word}]')", 0, ""),
+        ("WORD.findall('[higher][lower]')", "WORD = re.compile('.*?]')", 0, "process only: NameError: name 'WORD'"),
+        ("getattr(self, 'moves', ['[higher]'])", "Deal.moves = ['[higher]', '[lower]']", 0, "process only: Its def"),
+    ],
+)
+def test_a_game_in_a_script_is_checked_without_running_the_script_again(moves, setup, status, message):
+    ended, last_line = check_in_script(moves, setup)
+    assert (ended, message in last_line, bool(last_line)) == (status, True, bool(message))
+
+
+def test_a_game_that_no_other_process_can_load_is_checked_with_a_warning(caplog):
+    class Local(type(arena.make(EXAMPLES / "higher_lower.py"))):
+        pass
+
+    arena.check(Local(), episodes=1)
+    arena.check(arena.make(changed("cards: int = 10", "tag: object = 0\n    cards: int = 10"), tag=(1,)), episodes=1)
+    assert [record.getMessage().partition("this process only: ")[2] for record in caplog.records] == [
+        "Its class is defined inside a function.",
+        "Its options change when they are sent as JSON.",
+    ]
