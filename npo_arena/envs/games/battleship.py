@@ -91,12 +91,12 @@ class Battleship(TextArenaGame):
     def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
         listed = re.findall(r"([A-Z]\d+)( \(sunk)?", observation.partition("Your hits, in order:")[2])
         hits, untried = {_read_cell(name): bool(sunk) for name, sunk in listed}, list(map(_read_cell, actions))
-        misses = set(product(range(self.grid_size), repeat=2)).difference(untried, hits)
+        misses = set(self._list_cells()).difference(untried, hits)
         chances = compute_hit_chances(self.grid_size, hits, misses)
         return select_best(actions, [chances[cell] for cell in untried])
 
     def list_shortcuts(self) -> Mapping[str, Shortcut]:
-        cells, middle = list(product(range(self.grid_size), repeat=2)), (self.grid_size - 1) / 2
+        cells, middle = self._list_cells(), (self.grid_size - 1) / 2
         from_centre = sorted(cells, key=lambda cell: math.dist(cell, (middle, middle)))
         orders = {
             "from the centre": from_centre,
@@ -104,6 +104,9 @@ class Battleship(TextArenaGame):
             "every other cell first": sorted(from_centre, key=lambda cell: sum(cell) % 2),
         }
         return {name: prefer(*map(_format_cell, order)) for name, order in orders.items()}
+
+    def _list_cells(self) -> list[Cell]:
+        return list(product(range(self.grid_size), range(self.grid_size)))
 
 
 def _format_cell(cell: Cell) -> str:

@@ -83,8 +83,8 @@ class PigDice(TextArenaGame):
         return _rate(actions, need, other_need, *turn) if max(need, other_need) <= MOST_NEED else None
 
     def list_shortcuts(self) -> Mapping[str, Shortcut]:
-        """These odds bank the most points in a turn."""
-        return {"roll four times in five": lambda actions, seat: [*actions, *["[roll]"] * 3]}
+        """No fixed odds do much better than these."""
+        return {"roll six times in seven": lambda actions, seat: [*actions, *["[roll]"] * 5]}
 
     def _read(self, observation: str) -> tuple[int, int, int, int]:
         """The points that each player lacks, the turn total, and the turns after this one."""

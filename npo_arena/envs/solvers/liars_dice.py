@@ -85,7 +85,7 @@ class _Model:
         )
         total = own_count + other_count
         quantities, faces = np.divmod(np.arange(total * FACES), FACES)
-        raises = (quantities[:, None] <= quantities) & (faces[:, None] <= faces) & ~np.eye(total * FACES, dtype=bool)
+        raises = ((quantities[:, None] <= quantities) & (faces[:, None] <= faces)) - np.eye(total * FACES)
         seen = np.array([compute_chance(count, own_count) for count in range(total + 1)])
         unseen = np.array([compute_chance(count, total) for count in range(total + 1)])
         informed = seen[np.maximum(quantities + 1 - hands[:, faces], 0)]
@@ -94,7 +94,6 @@ class _Model:
         bid_odds = np.vstack([np.exp(style.care * safety) for style, safety in safeties])
         call_odds = np.vstack([style.calling * np.exp(style.care * (1 - safety)) for style, safety in safeties])
         prior = np.concatenate([style.share * chances for style in _STYLES])
-        raises = raises.astype(float)
         return cls(
             np.tile(hands, (len(_STYLES), 1)), prior, raises, bid_odds, call_odds, call_odds + bid_odds @ raises.T
         )

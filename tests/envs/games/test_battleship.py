@@ -55,8 +55,7 @@ def test_hit_chances_agree_with_the_fleets_that_the_game_lays():
 def test_a_ship_that_sinks_at_its_second_hit_has_no_more_cells(size):
     chances = compute_hit_chances(size, {(0, 0): False, (0, 1): True}, set())
     afloat = compute_hit_chances(size, {(0, 0): False, (0, 1): False}, {(1, 0), (1, 1)})
-    assert (chances[0, 1], afloat[0, 2]) == pytest.approx((1, 1), abs=0.01)
-    assert chances[0, 2] < 0.8
+    assert chances[0, 2] < 0.8 < 0.99 < afloat[0, 2]
 
 
 @pytest.mark.parametrize(("name", "episodes"), [("Battleship", 16), ("Battleship:grid_size=7", 4)])

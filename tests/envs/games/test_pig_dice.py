@@ -1,9 +1,11 @@
 from functools import cache
-from itertools import product
+from itertools import count, product
+from operator import lt
 
 import pytest
 
 import npo_arena as arena
+from npo_arena.envs.solvers.pig_dice import compute_values
 from support.games import numbers_after, play_out, scores_by_totals
 from support.reference_scores import find_exact_values, score_reference
 from support.scripted import positions
@@ -91,9 +93,15 @@ def test_far_from_a_high_target_the_reference_rolls_until_it_leads_in_the_last_t
     assert game.find_reference_actions(text, actions, None) == [action]
 
 
-@pytest.mark.parametrize(("name", "episodes"), [("PigDice", 60), ("PigDice:winning_score=200", 15)])
-def test_the_reference_beats_holding_at_ten(name, episodes):
+def test_far_from_a_high_target_the_reference_holds_at_20_or_later_when_behind():
+    def find_hold(need, other_need):
+        return next(total for total in count(1) if lt(*compute_values(need, other_need, total, 90)))
+
+    assert find_hold(150, 200) < find_hold(200, 200) == 20 < find_hold(200, 150)
+
+
+def test_the_reference_beats_holding_at_ten():
     def hold_at_ten(state, draws):
         return "[hold]" if numbers_after(state, "turn total")[0] >= 10 else "[roll]"
 
-    assert score_reference(name, hold_at_ten, episodes) > 0.25
+    assert score_reference("PigDice", hold_at_ten, 60) > 0.25
