@@ -18,7 +18,12 @@ def squares(state):
 
 
 def marks(state):
-    return re.sub("You are .*", "", shown(state)).split()
+    """Each cell's mark or, if it is free, its number. The grid and the lists under it must agree."""
+    drawn = " ".join(re.findall(r"^[OX. ]+$", shown(state), re.MULTILINE)).split()
+    lists = re.findall(r"^(O|X|Free): (.*)", shown(state), re.MULTILINE)
+    listed = [(int(cell), mark.replace("Free", ".")) for mark, cells in lists for cell in re.findall(r"\d+", cells)]
+    assert sorted(listed) == list(enumerate(drawn))
+    return [str(cell) if mark == "." else mark for cell, mark in enumerate(drawn)]
 
 
 def square_name(square, size):

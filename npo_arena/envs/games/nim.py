@@ -1,13 +1,26 @@
-from collections.abc import Iterable
+import random
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import reduce
+from operator import xor
 from typing import Annotated
 
 from pydantic import Field
 
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.scripted_play import Shortcut, prefer, select_best
+
+# For each seat, the best order of the actions that a local search found against the ladder, at the default piles.
+_BEST_ORDERS = {
+    "first": "1 4, 2 4, 2 5, 2 1, 2 3, 2 2, 1 3, 1 2, 1 1, 0 3, 0 2, 0 1",
+    "second": "0 3, 0 2, 0 1, 2 5, 2 1, 2 4, 2 2, 1 4, 1 3, 2 3, 1 2, 1 1",
+}
 
 
 class Nim(TextArenaGame):
-    """Players take turns to remove objects from one pile. Whoever takes the last object wins."""
+    """Players take turns to remove objects from one pile. Whoever takes the last object wins.
+
+    - The reference is exact. In a lost position it leaves the smallest share of winning replies.
+    """
 
     name = "Nim"
     engine = "Nim:NimEnv"
@@ -33,3 +46,29 @@ class Nim(TextArenaGame):
     def moves(self, env: Env) -> Iterable[str]:
         piles = env.state.game_state["piles"]
         return (f"[{pile} {count}]" for pile, size in enumerate(piles) for count in range(1, size + 1))
+
+    def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
+        return select_best(actions, (-_compute_winning_share(piles) for piles in _play_each(observation, actions)))
+
+    def compute_exact_values(self, observation: str, actions: Sequence[str]) -> Sequence[float]:
+        return [-1.0 if reduce(xor, piles) else 1.0 for piles in _play_each(observation, actions)]
+
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        return {
+            f"the best order for the {seat} player": prefer(*(f"[{move}]" for move in order.split(", ")))
+            for seat, order in _BEST_ORDERS.items()
+        }
+
+
+def _play_each(observation: str, actions: Sequence[str]) -> Iterator[list[int]]:
+    """The piles that each action leaves."""
+    piles = [int(line.split()[-1]) for line in observation.partition("\n\n")[2].splitlines()]
+    for action in actions:
+        pile, count = map(int, action[1:-1].split())
+        yield [*piles[:pile], piles[pile] - count, *piles[pile + 1 :]]
+
+
+def _compute_winning_share(piles: Sequence[int]) -> float:
+    """The share of the moves that win. Those bring the nim-sum to 0, and each pile has at most one."""
+    nim_sum = reduce(xor, piles)
+    return sum(size ^ nim_sum < size for size in piles) / sum(piles) if nim_sum else 0.0

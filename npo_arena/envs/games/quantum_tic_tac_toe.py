@@ -3,7 +3,7 @@ from functools import partial
 from itertools import combinations
 
 from npo_arena.envs.bridge import Env, TextArenaGame, draw, win
-from npo_arena.envs.text import grid
+from npo_arena.envs.parts.numbered_cells import describe_numbering, format_board, format_list
 
 type _Cell = tuple[int, int]
 
@@ -29,6 +29,7 @@ class QuantumTicTacToe(TextArenaGame):
     """
 
     name = "QuantumTicTacToe"
+    version = 1
     engine = "QuantumTicTacToe:QuantumTicTacToeEnv"
     players = 2
     information = "perfect"
@@ -46,20 +47,21 @@ class QuantumTicTacToe(TextArenaGame):
             "its other cell, and so on. If just one cell is left free, O's last mark settles there. Three of your "
             "settled marks in a row, column or diagonal win. If both players get a line at once, the line whose "
             "highest mark number is lowest wins. A full board without a line is a draw. "
-            "The board shows a free cell's number, or the mark settled there.\n"
-            "Write your move as two cell numbers, the lower first, as in [2,7]."
+            "The board shows the settled marks.\n"
+            f"{describe_numbering(3)} Write your move as two cell numbers, the lower first, as in [2,7]."
         )
 
     def position(self, env: Env, player: int) -> str:
-        cells = [_format_mark(env.settled[cell]) if cell in env.settled else str(i) for i, cell in enumerate(_CELLS)]
+        settled = [f"{_format_mark(env.settled[cell])} in {i}" for i, cell in enumerate(_CELLS) if cell in env.settled]
         unsettled = [
             f"{_format_mark(mark)} in {_CELLS.index(low)} and {_CELLS.index(high)}"
             for mark, (_, low, high) in env.state.game_state["superpositions"].items()
         ]
         lines = [
             f"You are {_SYMBOLS[player]}.",
-            grid((cells[:3], cells[3:6], cells[6:])),
-            f"Unsettled marks: {', '.join(unsettled) or 'none'}.",
+            format_board(env.state.game_state["board"]),
+            f"Settled marks: {format_list(settled)}.",
+            f"Unsettled marks: {format_list(unsettled)}.",
         ]
         return "\n".join(lines)
 

@@ -1,17 +1,30 @@
-from collections.abc import Iterable
-from itertools import chain, compress
-from operator import not_
+import random
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.parts.numbered_cells import describe_numbering, format_board, list_cells, read_cells, read_stones
+from npo_arena.envs.scripted_play import Shortcut, prefer
+from npo_arena.envs.solvers.placement import PlacementTable
 
-_POSITION = "You are %s." + "\n%s %s %s" * 3
 _ACTIONS = [f"[{cell}]" for cell in range(9)]
+_LINES = [sum(1 << int(cell) for cell in line) for line in ("012", "345", "678", "036", "147", "258", "048", "246")]
+_BEST_ORDERS = ("021475368", "408256317")  # For each seat, no order of the cells does better against the ladder.
+_RULES = (
+    "Tic-tac-toe. O and X take turns to mark a free cell, O first. Three of your marks in a row, "
+    "column or diagonal win; a full board is a draw.\n"
+    f"{describe_numbering(3)} Write your move as that number in brackets: [cell]."
+)
 
 
 class TicTacToe(TextArenaGame):
-    """Players take turns to mark a 3x3 grid. The first line of three wins."""
+    """Players take turns to mark a 3x3 grid. The first line of three wins.
+
+    - The reference is exact. Among equal moves it prefers those that do best against an opponent who errs.
+    """
 
     name = "TicTacToe"
+    version = 1
     engine = "TicTacToe:TicTacToeEnv"
     players = 2
     information = "perfect"
@@ -21,15 +34,25 @@ class TicTacToe(TextArenaGame):
         return 9
 
     def rules(self) -> str:
-        return (
-            "Tic-tac-toe. O and X take turns to mark a free cell, O first. Three of your marks in a row, "
-            "column or diagonal win; a full board is a draw.\n"
-            "Free cells show their number, 0 to 8. Write your move as that number in brackets: [cell]."
-        )
+        return _RULES
 
     def position(self, env: Env, player: int) -> str:
-        cells = [mark or cell for cell, mark in enumerate(chain(*env.state.game_state["board"]))]
-        return _POSITION % ("OX"[player], *cells)
+        return f"You are {'OX'[player]}.\n{format_board(env.state.game_state['board'])}"
 
     def moves(self, env: Env) -> Iterable[str]:
-        return compress(_ACTIONS, map(not_, chain(*env.state.game_state["board"])))
+        return [_ACTIONS[cell] for cell in list_cells(env.state.game_state["board"])]
+
+    def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
+        return [_ACTIONS[cell] for cell in _solve().find_best_cells(*read_stones(observation), read_cells(actions))]
+
+    def compute_exact_values(self, observation: str, actions: Sequence[str]) -> Sequence[float]:
+        return _solve().compute_values(*read_stones(observation), read_cells(actions))
+
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        orders = ([_ACTIONS[int(cell)] for cell in order] for order in _BEST_ORDERS)
+        return {f"the best order for {mark}": prefer(*order) for mark, order in zip("OX", orders, strict=True)}
+
+
+@cache
+def _solve() -> PlacementTable:
+    return PlacementTable(len(_ACTIONS), lambda marks: any(marks & line == line for line in _LINES), margin=0.01)

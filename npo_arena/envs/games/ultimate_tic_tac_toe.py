@@ -2,6 +2,7 @@ from collections.abc import Iterable
 from itertools import chain
 
 from npo_arena.envs.bridge import Env, TextArenaGame, draw
+from npo_arena.envs.parts.numbered_cells import describe_numbering, format_lists, format_rows
 
 _FREE = " "
 
@@ -13,6 +14,7 @@ class UltimateTicTacToe(TextArenaGame):
     """
 
     name = "UltimateTicTacToe"
+    version = 1
     engine = "UltimateTicTacToe:UltimateTicTacToeEnv"
     players = 2
     information = "perfect"
@@ -28,21 +30,26 @@ class UltimateTicTacToe(TextArenaGame):
             "mark. A board that becomes full with no line is nobody's. Three won boards in a row, column or diagonal "
             "win the game; otherwise it is a draw when no cell is free. The number of the cell that you mark is the "
             "board in which your opponent must play next; if that board has no free cell, any board is allowed.\n"
-            "Boards and their cells are numbered 0 to 8, and free cells show their number. "
+            f"{describe_numbering(3)} The boards are numbered in the same way. "
             "Write your move as the two numbers in brackets: [board cell]."
         )
 
     def position(self, env: Env, player: int) -> str:
         game = env.state.game_state
-        boards = [
-            [f"Board {number}", *(_format_row(row, 3 * r) for r, row in enumerate(board))]
-            for number, board in enumerate(game["board"])
+        boards = [[[mark.strip(_FREE) for mark in row] for row in board] for board in game["board"]]
+        grids = [
+            [f"Board {number}", *(f" {row} " for row in format_rows(board))] for number, board in enumerate(boards)
         ]
         lines = [f"You are {'OX'[player]}."]
         for left in (0, 3, 6):
-            lines += map(" | ".join, zip(*boards[left : left + 3], strict=True))
+            lines += map(" | ".join, zip(*grids[left : left + 3], strict=True))
         if not env.state.done:
             target = game["next_micro_board"]
+            lines += [
+                f"Board {number}. {'; '.join(format_lists(board))}"
+                for number, board in enumerate(boards)
+                if target in (None, number) and not all(chain.from_iterable(board))
+            ]
             lines.append(f"The next move is in {'any board' if target is None else f'board {target}'}.")
         return "\n".join(lines)
 
@@ -58,8 +65,3 @@ class UltimateTicTacToe(TextArenaGame):
 
     def when_stuck(self, env: Env) -> None:
         draw(env)
-
-
-def _format_row(row: list[str], first_cell: int) -> str:
-    """Write one row of a small board, as wide as the board's heading."""
-    return "  ".join([str(cell) if mark == _FREE else mark for cell, mark in enumerate(row, first_cell)])

@@ -4,7 +4,16 @@ import re
 import pytest
 
 import npo_arena as arena
+from support.boards import marks
 from support.games import DRAW, FIRST_WINS, SECOND_WINS, after_moves, final_scores, shown
+
+
+def read_cells(state):
+    """Each cell's settled mark with its number or, if it is free, the cell's number."""
+    settled = {int(cell): mark for mark, cell in re.findall(r"([OX]\d) in (\d)[,.]", shown(state))}
+    cells = [settled.get(cell, str(cell)) for cell in range(9)]
+    assert [cell[0] for cell in cells] == marks(state)
+    return cells
 
 
 @pytest.mark.parametrize(
@@ -19,7 +28,7 @@ from support.games import DRAW, FIRST_WINS, SECOND_WINS, after_moves, final_scor
 )
 def test_quantum_marks_settle_and_lines_are_ranked(moves, board, scores):
     state = after_moves("QuantumTicTacToe", *moves.split())
-    assert (" ".join(shown(state).splitlines()[1:4]), final_scores(state)) == (board, scores)
+    assert (" ".join(read_cells(state)), final_scores(state)) == (board, scores)
 
 
 def test_no_quantum_mark_is_lost_or_left_in_a_taken_cell():
@@ -29,7 +38,7 @@ def test_no_quantum_mark_is_lost_or_left_in_a_taken_cell():
         while state.player is not None:
             played.append(draws.choice(state.legal_actions()))
             state.apply(played[-1])
-            cells = " ".join(shown(state).splitlines()[1:4]).split()
+            cells = read_cells(state)
             loose = re.findall(r"(\d) in (\d) and (\d)", shown(state))
             assert all(a in cells and b in cells for _, a, b in loose)
             for number, move in enumerate(played, 1):
