@@ -19,6 +19,12 @@ from support.scripted import Player, Teacher
 DATA = Path(__file__).parents[1] / "data"
 
 
+@pytest.fixture
+def old_tic_tac_toe(monkeypatch):
+    """`unfinished.sql` names version 0 of TicTacToe, but holds no episode of it."""
+    monkeypatch.setattr(type(arena.make("TicTacToe")), "version", 0)
+
+
 def unpack(script, folder="run"):
     Path(folder).mkdir(parents=True)
     with closing(sqlite3.connect(Path(folder, "run.sqlite"))) as connection:
@@ -56,7 +62,7 @@ def test_a_run_of_each_released_format_opens_whole_and_reading_changes_no_file(v
 
 
 @pytest.mark.parametrize("version", [1, 2])
-def test_the_same_command_finds_an_old_default_folder_and_plays_only_the_rest(version):
+def test_the_same_command_finds_an_old_default_folder_and_plays_only_the_rest(version, old_tic_tac_toe):
     folder = unpack(f"format-{version}/unfinished.sql", "runs/train-2-games-0123abcd")
     stored, student = list(arena.episodes(folder, turns=True)), Player()
     results = train(student, Teacher(lambda _: "Better."), report=False)
@@ -69,7 +75,7 @@ def test_the_same_command_finds_an_old_default_folder_and_plays_only_the_rest(ve
     assert len(student.seen) == sum(turn["by_learner"] for turn in new_turns)
 
 
-def test_a_refused_command_and_a_kill_during_the_migration_leave_the_old_run_as_it_was():
+def test_a_refused_command_and_a_kill_during_the_migration_leave_the_old_run_as_it_was(old_tic_tac_toe):
     before = read_files(folder := unpack("format-2/unfinished.sql"))
     with pytest.raises(arena.StoreError, match="seed was 0"):
         train(Player(), Teacher(), seed=1, out=folder)
