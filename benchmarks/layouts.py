@@ -7,12 +7,13 @@ questions, so a layout's gap to the best one is paired. The table is printed aga
 import argparse
 import random
 from collections.abc import Callable, Iterator
-from itertools import count, islice
+from itertools import batched, count, islice
 from math import isqrt
 from statistics import fmean, stdev
 from typing import NamedTuple
 
 import npo_arena as arena
+from npo_arena.envs.parts.numbered_cells import Board, describe_numbering, format_board, format_lists, format_rows
 from npo_arena.envs.text import grid
 from npo_arena.tasks.game import NEUTRAL_PROMPT
 
@@ -35,39 +36,22 @@ class Question(NamedTuple):
     right: list[str]
 
 
-def format_square(texts: list[str]) -> str:
-    size, width = isqrt(len(texts)), max(map(len, texts))
-    return grid([text.rjust(width) for text in texts[first : first + size]] for first in range(0, len(texts), size))
+def format_numbers(board: Board) -> str:
+    size, width = len(board), len(str(len(board) ** 2 - 1))
+    return grid([f"{mark or size * r + c:>{width}}" for c, mark in enumerate(row)] for r, row in enumerate(board))
 
 
-def format_numbers(cells: Cells) -> str:
-    return format_square([str(cell) if held == "free" else held for cell, held in enumerate(cells)])
+def format_labels(board: Board) -> str:
+    return grid([f"{len(board) * r + c}:{mark or 'free'}" for c, mark in enumerate(row)] for r, row in enumerate(board))
 
 
-def format_dots(cells: Cells) -> str:
-    return format_square(["." if held == "free" else held for held in cells])
-
-
-def format_labels(cells: Cells) -> str:
-    labels, size = [f"{cell}:{held}" for cell, held in enumerate(cells)], isqrt(len(cells))
-    return grid(labels[first : first + size] for first in range(0, len(cells), size))
-
-
-def format_lists(cells: Cells) -> str:
-    lists = {each: ", ".join(str(cell) for cell, held in enumerate(cells) if held == each) for each in _CONTENTS}
-    return "\n".join(f"{each.capitalize()}: {listed or 'none'}" for each, listed in lists.items())
-
-
-# For each layout: what the rules say of it, and how it writes the cells.
-_LAYOUTS: dict[str, tuple[str, Callable[[Cells], str]]] = {
+# For each layout: what the rules say of it, and how it writes the board.
+_LAYOUTS: dict[str, tuple[str, Callable[[Board], str]]] = {
     "numbers": ("Free cells show their number, 0 to {last}. ", format_numbers),
     "labels": ("Each cell is shown with its number, 0 to {last}. ", format_labels),
-    "lists": ("The cells are numbered:\n{key}\n", format_lists),
-    "dots": ("The cells are numbered:\n{key}\nA dot is a free cell. ", format_dots),
-    "dots+lists": (
-        "The cells are numbered:\n{key}\nA dot is a free cell. ",
-        lambda cells: f"{format_dots(cells)}\n{format_lists(cells)}",
-    ),
+    "lists": ("The cells are numbered:\n{key}\n", lambda board: "\n".join(format_lists(board))),
+    "dots": ("{numbering} ", lambda board: "\n".join(format_rows(board))),
+    "dots+lists": ("{numbering} ", format_board),  # The games' own.
 }
 
 
@@ -115,10 +99,12 @@ def draw_positions(game: arena.Game, draws: random.Random) -> Iterator[tuple[Cel
 
 
 def write_observation(game: arena.Game, layout: str, cells: Cells, player: int) -> str:
-    legend, format_cells = _LAYOUTS[layout]
-    legend = legend.format(last=len(cells) - 1, key=format_numbers(["free"] * len(cells)))
+    size, (legend, format_layout) = isqrt(len(cells)), _LAYOUTS[layout]
+    board = list(batched(("" if held == "free" else held for held in cells), size))
+    key = format_numbers([[""] * size] * size)
+    legend = legend.format(last=len(cells) - 1, key=key, numbering=describe_numbering(size))
     rules = f"{game.rules().splitlines()[0]}\n{legend}Write your move as that number in brackets: [cell]."
-    return f"{rules}\n\nYou are {'OX'[player]}.\n{format_cells(cells)}"
+    return f"{rules}\n\nYou are {'OX'[player]}.\n{format_layout(board)}"
 
 
 def format_mean(values: list[float]) -> str:
@@ -142,7 +128,7 @@ def main() -> None:
     parser.add_argument("game", choices=["TicTacToe", "SimpleTak"])
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM3-3B")
     parser.add_argument("--layouts", nargs="+", choices=_LAYOUTS, default=list(_LAYOUTS))
-    parser.add_argument("--positions", type=int, default=24)
+    parser.add_argument("--positions", type=int, default=12)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
 

@@ -82,7 +82,8 @@ class PlacementTable:
     def _list_last_movers_stones(self, taken: _Numbers, patterns: _Numbers, stones: int) -> _Numbers:
         cells = _list_cells(taken, self._cells)
         owned = patterns >> np.arange(stones)[:, None] & 1
-        return ((1 << cells).astype(np.float32) @ owned.astype(np.float32)).astype(np.int32)  # Floats are quicker.
+        masks = (1 << cells).astype(np.float32) @ owned.astype(np.float32)  # Exact, and quicker than with integers.
+        return np.asarray(masks, np.int32)
 
     def _list_children(self, taken: _Numbers, patterns: _Numbers, stones: int) -> _Numbers:
         """For each move, row and column: the index, in the flattened next layer, of the position that it leads to."""
