@@ -1,9 +1,13 @@
-from collections.abc import Iterable
+import random
+from collections.abc import Iterable, Mapping, Sequence
 from string import ascii_lowercase
 
 from pydantic import Field
 
 from npo_arena.envs.bridge import Env, TextArenaGame, mover_loses
+from npo_arena.envs.scripted_play import Shortcut, select_best
+from npo_arena.envs.solvers.bitboards import read_squares
+from npo_arena.envs.solvers.breakthrough import find_best_steps
 from npo_arena.envs.text import grid
 
 
@@ -12,6 +16,7 @@ class Breakthrough(TextArenaGame):
 
     - A player who cannot move loses. In TextArena the game stays open, with no move to make.
     - There is no `is_open`, and so no `blind` variant: on a hidden board, the legal set would give it away.
+    - The reference searches a few moves ahead. It is not exact.
     """
 
     name = "Breakthrough"
@@ -55,3 +60,25 @@ class Breakthrough(TextArenaGame):
 
     def when_stuck(self, env: Env) -> None:
         mover_loses(env)
+
+    def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
+        return find_best_steps(observation, actions)
+
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        return {
+            "push the foremost piece": self._build_shortcut(capture=0, advance=1),
+            "capture, or push the foremost piece": self._build_shortcut(capture=1, advance=1),
+            "capture, or push the rearmost piece": self._build_shortcut(capture=1, advance=-1),
+            "capture, or push any piece": self._build_shortcut(capture=1, advance=0),
+        }
+
+    def _build_shortcut(self, capture: int, advance: int) -> Shortcut:
+        """It ranks moves by a win, then a capture, which shows as a change of file, then the rank that is reached."""
+        size = self.board_size
+
+        def rate(action: str, seat: int) -> int:
+            (file, _), (new_file, rank) = read_squares(action)
+            progress = size - 1 - rank if seat else rank
+            return 4 * size * (progress == size - 1) + capture * size * (file != new_file) + advance * progress
+
+        return lambda actions, seat: select_best(actions, (rate(action, seat) for action in actions))

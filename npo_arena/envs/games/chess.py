@@ -1,12 +1,18 @@
-from collections.abc import Iterable
+import random
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
 
 from pydantic import Field
 
 from npo_arena.envs.bridge import Env, TextArenaGame, draw
+from npo_arena.envs.scripted_play import Shortcut, prefer
 from npo_arena.envs.text import grid
 
 _QUIET_LIMIT = 150  # The 75-move rule, in single moves.
+_FOUR_MOVE_MATES = (
+    prefer("[e2e4]", "[f1c4]", "[d1h5]", "[h5f7]"),
+    prefer("[e7e5]", "[f8c5]", "[d8h4]", "[h4f2]"),
+)
 _EMPTY_SQUARES = {ord(str(run)): "." * run for run in range(1, 9)}
 
 
@@ -15,6 +21,7 @@ class Chess(TextArenaGame):
 
     - The game is drawn at `max_turns`, which TextArena does not apply.
     - There is no `is_open` or `show_valid`: on a hidden board, the legal set would give it away.
+    - The reference is a heuristic, not exact: it plays and avoids mates in one, counts exchanges and hunts the king.
     """
 
     name = "Chess"
@@ -56,3 +63,11 @@ class Chess(TextArenaGame):
 
     def at_limit(self, env: Env) -> None:
         draw(env)
+
+    def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
+        from npo_arena.envs.solvers.chess import find_best_moves  # Here, since the chess library is slow to import.
+
+        return find_best_moves(observation, actions)
+
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        return {"the four-move mate": lambda actions, seat: _FOUR_MOVE_MATES[seat](actions, seat)}

@@ -1,8 +1,11 @@
-from collections.abc import Iterable
+import random
+from collections.abc import Iterable, Mapping, Sequence
 
 from pydantic import Field
 
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.scripted_play import Shortcut, prefer
+from npo_arena.envs.solvers.connect_four import find_best_drops
 from npo_arena.envs.text import grid
 
 
@@ -10,6 +13,7 @@ class ConnectFour(TextArenaGame):
     """Players take turns to drop discs into columns. The first line of four wins.
 
     - There is no `is_open`: on a hidden board, the legal set would give it away.
+    - The reference searches a few moves ahead, and further where moves are forced. It is not exact.
     """
 
     name = "ConnectFour"
@@ -38,3 +42,11 @@ class ConnectFour(TextArenaGame):
     def moves(self, env: Env) -> Iterable[str]:
         top_row = env.state.game_state["board"][0]
         return [f"[col {column}]" for column, cell in enumerate(top_row) if cell == "."]
+
+    def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
+        return find_best_drops(observation, actions)
+
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        columns = sorted(range(self.num_cols), key=lambda column: abs(2 * column + 1 - self.num_cols))
+        order = [f"[col {column}]" for column in columns]
+        return {"fill the columns from the centre": prefer(*order)}

@@ -22,24 +22,30 @@ def find_best_actions[Position](
     The players alternate, so a pass is a position of its own. `evaluate` is for the player to move. `expand` gives the
     next positions, the most promising first, and none once the game is over.
     """
-    left = nodes
+    left, reached_horizon = nodes, True
 
     def search(position: Position, depth: int, alpha: int, beta: int) -> int:
-        nonlocal left
+        nonlocal left, reached_horizon
         if (left := left - 1) < 0:
             raise _OutOfNodes
+        if not depth:
+            reached_horizon = True
+            return evaluate(position)
         best = -_BEYOND
-        for child in expand(position) if depth else ():
-            best = max(best, -search(child, depth - 1, -beta, -max(alpha, best)))
-            if best >= beta:
-                break
+        for child in expand(position):
+            if (value := -search(child, depth - 1, -beta, -alpha)) > best:
+                if value >= beta:
+                    return value
+                best, alpha = value, max(alpha, value)
         return evaluate(position) if best == -_BEYOND else best
 
     values = {action: -evaluate(position) for action, position in after.items()}
     for depth in count(1):
         if len(values) == 1 or max(values.values()) >= WIN:  # The first win that shows is the quickest.
             break
-        deeper, best = {}, -_BEYOND + 2
+        if not reached_horizon:  # Every line was followed to its end, so a deeper search would find the same.
+            break
+        deeper, best, reached_horizon = {}, -_BEYOND + 2, False
         try:
             for action in sorted(values, key=values.__getitem__, reverse=True):
                 deeper[action] = -search(after[action], depth, -_BEYOND, 1 - best)  # Wide enough to tell a tie.
