@@ -49,4 +49,4 @@ class ConnectFour(TextArenaGame):
     def list_shortcuts(self) -> Mapping[str, Shortcut]:
         columns = sorted(range(self.num_cols), key=lambda column: abs(2 * column + 1 - self.num_cols))
         order = [f"[col {column}]" for column in columns]
-        return {"fill the columns from the centre": prefer(*order)}
+        return {f"fill {first}, then the others from the centre": prefer(first, *order) for first in order[:4]}

@@ -56,7 +56,7 @@ class _Board:
         return other, own | cell, other_threats, self.find_threats(own | cell)
 
     def expand(self, position: _Position) -> Iterator[_Position]:
-        """Only a win or a block if there is one, and a disc under the opponent's threat only if nothing else is left."""
+        """A win or a block if there is one. A drop under the opponent's threat is tried only as a last resort."""
         own, other, own_threats, other_threats = position
         if other & other_threats:
             return

@@ -1,7 +1,11 @@
 import pytest
 
+import npo_arena as arena
+from npo_arena.envs.solvers.alpha_beta import WIN
+from npo_arena.envs.solvers.breakthrough import _build_board
 from support.boards import expect, random_turns, set_up, square_name, squares
 from support.games import FIRST_WINS, WINS, play
+from support.reference_duels import find_reference_actions, follow_shortcut, play_reference_against
 
 
 @pytest.mark.parametrize(("size", "games"), [(5, 15), (10, 1)])
@@ -23,3 +27,34 @@ def test_breakthrough_steps_straight_and_captures_diagonally(size, games):
 def test_a_blocked_player_loses_breakthrough():
     state = set_up("Breakthrough:board_size=5", "..... W.... ..... B.... .....")  # Rank 1 comes first.
     expect(play(state, "[a2a3]"), FIRST_WINS)
+
+
+@pytest.mark.parametrize("size", [5, 8, 16])
+def test_the_references_bitboards_follow_the_game(size):
+    board, expected = _build_board(size), None
+    for mover, _, state in random_turns(f"Breakthrough:board_size={size}", seed=size):
+        bits = {1 << (size - 1 - r) * board.width + c: cell for (r, c), cell in squares(state).items()}
+        white, black = (sum(bit for bit, cell in bits.items() if cell == side) for side in "WB")
+        position = white, black, mover == 1
+        assert expected is None or position in expected
+        expected = list(board.expand(position))
+        assert len(set(expected)) == len(state.legal_actions())
+        assert (board.evaluate(position) == -WIN) == (state.player is None)
+
+
+def test_the_reference_stops_a_piece_that_is_about_to_arrive():
+    state = set_up("Breakthrough:board_size=5", "W.... .B... ....W ..... B....")
+    assert find_reference_actions("Breakthrough:board_size=5", state) == ["[a1b2]"]
+
+
+@pytest.mark.parametrize("name", arena.make("Breakthrough").list_shortcuts())
+def test_the_reference_beats_each_shortcut(name):
+    assert play_reference_against("Breakthrough", follow_shortcut("Breakthrough", name), 2) == [1] * 2
+
+
+def test_the_shortcuts_read_ranks_of_two_digits():
+    shortcuts = arena.make("Breakthrough:board_size=12").list_shortcuts()
+    actions = ["[a2a3]", "[b5c6]", "[d9d10]"]
+    assert shortcuts["push the foremost piece"](actions, 0) == ["[d9d10]"]
+    assert shortcuts["capture, or push the rearmost piece"](actions, 0) == ["[b5c6]"]
+    assert shortcuts["capture, or push the rearmost piece"](["[a2a1]", "[b11c10]"], 1) == ["[a2a1]"]

@@ -1,4 +1,9 @@
-from support.games import FIRST_WINS, after_moves, final_scores, shown_lines
+import pytest
+
+import npo_arena as arena
+from support.boards import random_turns
+from support.games import FIRST_WINS, after, after_moves, final_scores, shown_lines
+from support.reference_duels import find_reference_actions, follow_shortcut, play_reference_against
 
 
 def drop_discs(columns):
@@ -14,3 +19,43 @@ def test_discs_fall_and_a_diagonal_wins_connect_four():
 
 def test_a_full_connect_four_column_takes_no_disc():
     assert drop_discs("333333").legal_actions() == tuple(f"[col {column}]" for column in (0, 1, 2, 4, 5, 6))
+
+
+def solve(state, player):
+    """The player's score under best play, by brute force."""
+    if state.player is None:
+        return state.scores()[player]
+    choose = max if state.player == player else min
+    return choose(solve(after(state, action), player) for action in state.legal_actions())
+
+
+def test_the_reference_plays_the_last_moves_as_brute_force_does():
+    spec, choices = "ConnectFour:num_rows=4,num_cols=5,opening_moves=15", 0
+    for seed in range(15):
+        state = arena.make(spec).new(seed)
+        values = {action: solve(after(state, action), state.player) for action in state.legal_actions()}
+        assert {values[action] for action in find_reference_actions(spec, state)} == {max(values.values())}
+        choices += len(set(values.values())) > 1
+    assert choices >= 5
+
+
+@pytest.mark.parametrize(
+    "spec", ["ConnectFour", "ConnectFour:num_rows=4,num_cols=12", "ConnectFour:num_rows=9,num_cols=4"]
+)
+def test_the_reference_takes_just_the_drops_that_win_at_once(spec):
+    chances = 0
+    for seed in range(3):
+        for _, _, state in random_turns(spec, seed):
+            if wins := [action for action in state.legal_actions() if any(after(state, action).scores())]:
+                assert find_reference_actions(spec, state) == wins
+                chances += 1
+    assert chances
+
+
+def test_the_reference_stops_an_open_three_before_it_is_made():
+    assert set(find_reference_actions("ConnectFour", drop_discs("334"))) <= {"[col 2]", "[col 5]"}
+
+
+@pytest.mark.parametrize("name", arena.make("ConnectFour").list_shortcuts())
+def test_the_reference_beats_each_shortcut(name):
+    assert play_reference_against("ConnectFour", follow_shortcut("ConnectFour", name), 4) == [1] * 4

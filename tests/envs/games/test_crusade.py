@@ -1,4 +1,11 @@
-from support.games import FIRST_WINS, after_moves, final_scores, shown
+import re
+
+import pytest
+
+import npo_arena as arena
+from support.boards import square_name, squares
+from support.games import FIRST_WINS, after, after_moves, final_scores, shown
+from support.reference_duels import find_reference_actions, follow_shortcut, play_reference_against
 
 
 def test_one_capture_wins_crusade_after_forty_moves():
@@ -6,3 +13,34 @@ def test_one_capture_wins_crusade_after_forty_moves():
     assert shown(state).endswith("Captures: W 1, B 0. Moves left: 36.")
     state = after_moves(state, *["h1 g3", "g5 h7", "g3 h1", "h7 g5"] * 9)
     assert final_scores(state) == FIRST_WINS
+
+
+def test_the_rules_give_a_legal_move_as_their_example():
+    game = arena.make("Crusade")
+    assert re.findall(r"as in (\[.*\])", game.rules())[0] in game.new(0).legal_actions()
+
+
+def list_captures(state):
+    taken = {square_name(square, 8) for square, cell in squares(state).items() if cell != "."}
+    return [action for action in state.legal_actions() if action[4:6] in taken]
+
+
+def test_the_reference_beats_a_player_that_always_captures():
+    assert play_reference_against("Crusade", lambda state: list_captures(state) or state.legal_actions(), 6) == [1] * 6
+
+
+@pytest.mark.parametrize("name", arena.make("Crusade").list_shortcuts())
+def test_the_reference_beats_each_shortcut(name):
+    assert play_reference_against("Crusade", follow_shortcut("Crusade", name), 2) == [1] * 2
+
+
+def test_the_shortcuts_leap_towards_the_right_side():
+    start = arena.make("Crusade").new(0)
+    forward = follow_shortcut("Crusade", "leap to the farthest rank")
+    assert [{action[5] for action in forward(state)} for state in (start, after(start, "[b1 c3]"))] == [{"4"}, {"5"}]
+
+
+def test_on_the_last_move_the_reference_takes_any_piece_that_it_can():
+    for seed in range(5):
+        state = arena.make("Crusade:opening_moves=39").new(seed)
+        assert find_reference_actions("Crusade", state) == list(list_captures(state) or state.legal_actions())
