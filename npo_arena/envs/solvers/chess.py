@@ -1,7 +1,7 @@
 """Chess's reference: it mates, avoids mate, counts exchanges and closes in on the king."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from math import inf
 from operator import or_
@@ -50,7 +50,24 @@ def _ask_after[Answer](board: chess.Board, move: chess.Move, ask: Callable[[ches
 
 
 def _can_mate(board: chess.Board) -> bool:
-    return any(_ask_after(board, move, chess.Board.is_checkmate) for move in board.legal_moves)
+    return any(_ask_after(board, move, chess.Board.is_checkmate) for move in _find_possible_checks(board))
+
+
+def _find_possible_checks(board: chess.Board) -> Iterator[chess.Move]:
+    """Every move that gives check, and a few more. This is much quicker than playing each move to see."""
+    king, occupied = _find_king(board, not board.turn), board.occupied
+    leaps = chess.BB_KNIGHT_ATTACKS[king]
+    diagonals = chess.BB_DIAG_ATTACKS[king][chess.BB_DIAG_MASKS[king] & occupied]
+    lines = chess.BB_RANK_ATTACKS[king][chess.BB_RANK_MASKS[king] & occupied]
+    lines |= chess.BB_FILE_ATTACKS[king][chess.BB_FILE_MASKS[king] & occupied]
+    rays = diagonals | lines
+    # A pawn may promote or take en passant, and a king may castle.
+    pawn_targets = chess.BB_KING_ATTACKS[king] | chess.BB_BACKRANKS | chess.BB_RANK_3 | chess.BB_RANK_6
+    targets = (0, pawn_targets, leaps, diagonals, lines, rays, chess.BB_BACKRANKS)  # By the type of piece.
+    for move in board.generate_legal_moves():
+        may_uncover = rays >> move.from_square & 1
+        if may_uncover or targets[board.piece_type_at(move.from_square) or 0] >> move.to_square & 1:
+            yield move
 
 
 def _is_mated_next(board: chess.Board) -> bool:

@@ -7,7 +7,7 @@ from npo_arena.envs.solvers.alpha_beta import WIN, find_best_actions
 from npo_arena.envs.solvers.bitboards import read_rows, read_side, to_bitboard
 
 _NODES = 600
-_THREAT, _TIMELY_THREAT, _NEARLY_WON = 4, 6, WIN // 2
+_OPEN_PAIR, _THREAT, _TIMELY_THREAT, _NEARLY_WON = 3, 4, 6, WIN // 2
 
 # Bitboards: the mover's discs, the opponent's, and for each of the two the cells that would complete a line.
 type _Position = tuple[int, int, int, int]
@@ -82,6 +82,8 @@ class _Board:
         return (
             _THREAT * (own_threats.bit_count() - other_threats.bit_count())
             + _TIMELY_THREAT * ((own_threats & own_rows).bit_count() - (other_threats & ~own_rows).bit_count())
+            + _OPEN_PAIR * (own << 1 & own << 2 & playable).bit_count()
+            - _OPEN_PAIR * (other << 1 & other << 2 & playable).bit_count()
             + (own & self._centre).bit_count()
             - (other & self._centre).bit_count()
             + (own & self._middle).bit_count()

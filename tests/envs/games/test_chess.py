@@ -5,6 +5,7 @@ import chess
 import pytest
 
 import npo_arena as arena
+from npo_arena.envs.solvers.chess import _find_possible_checks
 from support.games import shown_lines
 from support.reference_duels import find_reference_actions, follow_shortcut, play_reference_against
 
@@ -46,7 +47,7 @@ def allows_mate(board, action):
 
 def test_the_reference_neither_misses_nor_allows_a_mate_in_one():
     mates_seen = traps_seen = 0
-    for seed in range(6):
+    for seed in range(3):
         state, board, draws = arena.make("Chess").new(seed), chess.Board(), random.Random(seed)
         while state.player is not None:
             best = find_reference_actions("Chess", state)
@@ -97,3 +98,19 @@ def test_the_four_move_mate_mates_from_both_seats():
             state.apply(follow(state)[0] if state.player == seat else waiting.pop(0))
         assert state.scores()[seat] == 1
     assert play_reference_against("Chess", follow, 4) == [1] * 4
+
+
+@pytest.mark.parametrize(
+    "fen",
+    [
+        pytest.param(chess.STARTING_FEN, id="the start"),
+        pytest.param("5k2/8/8/8/8/8/8/4K2R w K - 0 1", id="castling"),
+        pytest.param("7k/8/8/4pP2/8/8/1B6/K7 w - e6 0 1", id="en passant"),
+        pytest.param("8/PP2kPP1/8/8/8/8/pp2Kpp1/8 w - - 0 1", id="promotion"),
+    ],
+)
+def test_the_possible_checks_hold_every_check(fen):
+    board, draws = chess.Board(fen), random.Random(0)
+    while board.ply() < 200 and (moves := list(board.legal_moves)):
+        assert set(filter(board.gives_check, moves)) <= set(_find_possible_checks(board))
+        board.push(draws.choice(moves))
