@@ -11,6 +11,7 @@ from time import perf_counter
 
 import npo_arena as arena
 from npo_arena.envs.chance import drawing_from
+from npo_arena.envs.muting import unmute
 
 
 def microseconds(name: str, moves: int) -> tuple[float, float]:
@@ -22,6 +23,7 @@ def microseconds(name: str, moves: int) -> tuple[float, float]:
         while state.player is not None:
             action = draws.choice(state.known_actions())
             raw, spare = copy.deepcopy(state._env), random.Random(0)
+            unmute(raw)
             state = state.clone()  # So that both start from a fresh copy, equally warm.
             began = perf_counter()
             state.apply(action)

@@ -1,6 +1,7 @@
 from collections.abc import Iterable
 
 from npo_arena.envs.bridge import Env, TextArenaGame, higher_wins, mover_loses
+from npo_arena.envs.openings import Opening, has_equal_pieces
 from npo_arena.envs.text import grid
 
 _FILES, _RANKS = "abcde", "54321"
@@ -17,6 +18,7 @@ class Alquerque(TextArenaGame):
     engine = "Alquerque:AlquerqueEnv"
     players = 2
     information = "perfect"
+    opening = Opening(lengths=(4, 5, 6), lookahead=0, is_quiet=True)
 
     @property
     def most_moves(self) -> int:
@@ -70,3 +72,6 @@ class Alquerque(TextArenaGame):
 
     def at_limit(self, env: Env) -> None:
         higher_wins(env, *env.state.game_state["score"])
+
+    def is_level(self, env: Env) -> bool:
+        return has_equal_pieces(env.state.game_state["board"], "R", "B")

@@ -5,6 +5,7 @@ from string import ascii_lowercase
 from pydantic import Field
 
 from npo_arena.envs.bridge import Env, TextArenaGame, mover_loses
+from npo_arena.envs.openings import Opening, has_equal_pieces
 from npo_arena.envs.scripted_play import Shortcut, select_best
 from npo_arena.envs.solvers.bitboards import read_squares
 from npo_arena.envs.solvers.breakthrough import find_best_steps
@@ -23,6 +24,7 @@ class Breakthrough(TextArenaGame):
     engine = "Breakthrough:BreakthroughEnv"
     players = 2
     information = "perfect"
+    opening = Opening(lengths=(4,), lookahead=2, is_quiet=True)
 
     board_size: int = Field(8, ge=5, le=16)
 
@@ -82,3 +84,6 @@ class Breakthrough(TextArenaGame):
             return 4 * size * (progress == size - 1) + capture * size * (file != new_file) + advance * progress
 
         return lambda actions, seat: select_best(actions, (rate(action, seat) for action in actions))
+
+    def is_level(self, env: Env) -> bool:
+        return has_equal_pieces(env.state.game_state["board"], "W", "B")

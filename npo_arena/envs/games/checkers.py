@@ -3,6 +3,7 @@ from collections.abc import Iterable
 from pydantic import Field
 
 from npo_arena.envs.bridge import Env, TextArenaGame, draw, mover_loses
+from npo_arena.envs.openings import Opening, has_equal_pieces
 from npo_arena.envs.text import grid
 
 _DIAGONALS = ((-1, -1), (-1, 1), (1, -1), (1, 1))
@@ -23,6 +24,7 @@ class Checkers(TextArenaGame):
     version = 1
     players = 2
     information = "perfect"
+    opening = Opening(lengths=(5, 6), lookahead=0, is_quiet=True)
 
     max_turns: int = Field(100, ge=1, le=10_000)
 
@@ -59,6 +61,9 @@ class Checkers(TextArenaGame):
 
     def at_limit(self, env: Env) -> None:
         draw(env)
+
+    def is_level(self, env: Env) -> bool:
+        return has_equal_pieces(env.state.game_state["board"], "r", "b")
 
 
 def _list_moves(env: Env, squares: int) -> list[str]:

@@ -5,6 +5,7 @@ from itertools import takewhile
 from pydantic import Field
 
 from npo_arena.envs.bridge import Env, TextArenaGame, draw
+from npo_arena.envs.openings import Opening
 from npo_arena.envs.scripted_play import Shortcut, prefer
 from npo_arena.envs.text import grid
 
@@ -28,6 +29,7 @@ class Chess(TextArenaGame):
     engine = "Chess:ChessEnv"
     players = 2
     information = "perfect"
+    opening = Opening(lengths=(3,), lookahead=0, is_quiet=True)
 
     max_turns: int = Field(100, ge=1, le=10_000)
 
@@ -71,3 +73,7 @@ class Chess(TextArenaGame):
 
     def list_shortcuts(self) -> Mapping[str, Shortcut]:
         return {"the four-move mate": lambda actions, seat: _FOUR_MOVE_MATES[seat](actions, seat)}
+
+    def is_level(self, env: Env) -> bool:
+        board = env.state.game_state["board"]
+        return board.occupied.bit_count() == 32 and not board.is_check()

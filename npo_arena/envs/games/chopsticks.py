@@ -3,6 +3,7 @@ from collections.abc import Iterable
 from pydantic import Field
 
 from npo_arena.envs.bridge import Env, TextArenaGame, draw
+from npo_arena.envs.openings import Opening
 
 _FINGERS = range(5)
 
@@ -20,6 +21,7 @@ class Chopsticks(TextArenaGame):
     version = 1
     players = 2
     information = "perfect"
+    opening = Opening(lengths=range(4, 13), lookahead=4)
 
     max_turns: int = Field(40, ge=1, le=10_000)
 

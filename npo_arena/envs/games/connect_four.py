@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pydantic import Field
 
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.openings import Opening
 from npo_arena.envs.scripted_play import Shortcut, prefer
 from npo_arena.envs.solvers.connect_four import find_best_drops
 from npo_arena.envs.text import grid
@@ -20,6 +21,7 @@ class ConnectFour(TextArenaGame):
     engine = "ConnectFour:ConnectFourEnv"
     players = 2
     information = "perfect"
+    opening = Opening(lengths=(4, 5))
 
     num_rows: int = Field(6, ge=4, le=30)
     num_cols: int = Field(7, ge=4, le=30)

@@ -25,6 +25,7 @@ class Countdown(TextArenaGame):
     - The target can always be reached, and is not among the numbers. Other options are refused.
     - A sum or product has one spelling, with the lower index first.
     - There is no `max_turns`: each move uses up a number.
+    - A varied start keeps the numbers, and deals a target that they can make.
     """
 
     name = "Countdown"
@@ -98,6 +99,11 @@ class Countdown(TextArenaGame):
     def metrics(self, env: Env) -> dict[str, float]:
         distance = abs(env.best_value - env.target)
         return {"solved": float(not distance), "distance": float(distance)}
+
+    def deal_start(self, env: Env, draws: random.Random) -> None:
+        targets = _find_targets(tuple(env.orig_numbers))
+        target = draws.choice(sorted(targets.intersection(_DEALT_TARGETS) or targets))
+        self.model_copy(update={"target": target}).begin(env, 0)
 
 
 @lru_cache(maxsize=16)

@@ -2,6 +2,7 @@ import random
 from collections.abc import Iterable, Mapping, Sequence
 
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.openings import Opening
 from npo_arena.envs.scripted_play import Shortcut, select_best
 from npo_arena.envs.solvers.bitboards import read_squares
 from npo_arena.envs.solvers.crusade import find_best_leaps
@@ -19,6 +20,7 @@ class Crusade(TextArenaGame):
     version = 1
     players = 2
     information = "perfect"
+    opening = Opening(lengths=(2,), lookahead=0)
 
     @property
     def most_moves(self) -> int:
@@ -51,6 +53,11 @@ class Crusade(TextArenaGame):
             "leap to the farthest rank": lambda actions, seat: _select_by_rank(actions, is_up=seat == 0),
             "leap to the nearest rank": lambda actions, seat: _select_by_rank(actions, is_up=seat == 1),
         }
+
+    def is_level(self, env: Env) -> bool:
+        """Two moves capture nothing, but they may leave a piece to be taken."""
+        board = env.state.game_state["board"]
+        return not any(board[8 - int(move[5])]["abcdefgh".index(move[4])] for move in self.moves(env))
 
 
 def _select_by_rank(actions: Sequence[str], is_up: bool) -> list[str]:

@@ -4,6 +4,7 @@ from functools import cache
 from pydantic import Field
 
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.openings import Opening
 
 
 class IteratedUltimatumGame(TextArenaGame):
@@ -18,6 +19,7 @@ class IteratedUltimatumGame(TextArenaGame):
     engine = "IteratedUltimatumGame:IteratedUltimatumGameEnv"
     players = 2
     information = "perfect"
+    opening = Opening(lengths=(4,), lookahead=0)
 
     pool: int = Field(50, ge=1, le=1000)
     max_turns: int = Field(10, ge=2, le=100, multiple_of=2)
@@ -59,6 +61,10 @@ class IteratedUltimatumGame(TextArenaGame):
     def metrics(self, env: Env) -> dict[str, float]:
         accepted = sum(each["decision"] == "Accept" for each in env.state.game_state["round_history"])
         return {"offers_accepted": float(accepted)}
+
+    def is_level(self, env: Env) -> bool:
+        totals = env.state.game_state["player_totals"]
+        return bool(totals[0] == totals[1])
 
 
 @cache

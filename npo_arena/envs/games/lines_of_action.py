@@ -2,6 +2,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from npo_arena.envs.bridge import Env, TextArenaGame, mover_loses, win
+from npo_arena.envs.openings import Opening, has_equal_pieces
 from npo_arena.envs.scripted_play import Shortcut, select_best
 from npo_arena.envs.text import grid
 
@@ -24,6 +25,7 @@ class LinesOfAction(TextArenaGame):
     engine = "LinesOfAction:LinesOfActionEnv"
     players = 2
     information = "perfect"
+    opening = Opening(lengths=(2, 3), lookahead=0)
 
     @property
     def most_moves(self) -> int:
@@ -78,6 +80,9 @@ class LinesOfAction(TextArenaGame):
 
     def when_stuck(self, env: Env) -> None:
         mover_loses(env)
+
+    def is_level(self, env: Env) -> bool:
+        return has_equal_pieces(env.state.game_state["board"], "O", "X")
 
 
 def _count_rings_gained(action: str) -> float:

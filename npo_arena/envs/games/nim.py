@@ -20,6 +20,8 @@ class Nim(TextArenaGame):
     """Players take turns to remove objects from one pile. Whoever takes the last object wins.
 
     - The reference is exact. In a lost position it leaves the smallest share of winning replies.
+    - A varied start has as many piles or one more, and at least three, of up to 8 or twice the mean size. With best
+      play, each seat wins half of those starts.
     """
 
     name = "Nim"
@@ -31,6 +33,8 @@ class Nim(TextArenaGame):
 
     @property
     def most_moves(self) -> int:
+        if self.starts == "varied":
+            return (max(len(self.piles), 3) + 1) * self._largest_dealt_pile
         return sum(self.piles)
 
     def rules(self) -> str:
@@ -58,6 +62,19 @@ class Nim(TextArenaGame):
             f"the best order for the {seat} player": prefer(*(f"[{move}]" for move in order.split(", ")))
             for seat, order in _BEST_ORDERS.items()
         }
+
+    def deal_start(self, env: Env, draws: random.Random) -> None:
+        is_won = draws.random() < 0.5
+        while True:
+            count = max(len(self.piles), 3) + draws.randint(0, 1)
+            piles = [draws.randint(1, self._largest_dealt_pile) for _ in range(count)]
+            if bool(reduce(xor, piles)) == is_won and sorted(piles)[-3] > 1:  # With fewer, it is soon over.
+                env.state.game_state["piles"] = piles
+                return
+
+    @property
+    def _largest_dealt_pile(self) -> int:
+        return max(2 * sum(self.piles) // len(self.piles), 8)
 
 
 def _play_each(observation: str, actions: Sequence[str]) -> Iterator[list[int]]:

@@ -1,3 +1,4 @@
+import random
 from collections.abc import Iterable
 
 from pydantic import Field
@@ -7,6 +8,7 @@ from npo_arena.envs.parts.puzzles import Puzzle
 
 _ROWS = ((1,), (2, 3), (4, 5, 6), (7, 8, 9, 10), (11, 12, 13, 14, 15))
 _HOLES = {(row, place): hole for row, holes in enumerate(_ROWS) for place, hole in enumerate(holes)}
+_DEALT_PEGS = 9
 _JUMPS = tuple(  # From, over, to.
     (hole, _HOLES[row + down, place + right], _HOLES[row + 2 * down, place + 2 * right])
     for (row, place), hole in _HOLES.items()
@@ -19,6 +21,7 @@ class PegJump(Puzzle):
     """Peg solitaire on a triangle of 15 holes. The score is 1 for one peg left, and 1/14 less for each further peg.
 
     - The jumps are the straight lines of the board. TextArena lacks those along the bottom row and has four bent ones.
+    - A varied start has nine pegs that can be brought down to one, whatever `initial_empty` is.
     """
 
     name = "PegJump"
@@ -59,3 +62,11 @@ class PegJump(Puzzle):
 
     def metrics(self, env: Env) -> dict[str, float]:
         return super().metrics(env) | {"pegs_left": float(sum(env.state.game_state["board"]))}
+
+    def deal_start(self, env: Env, draws: random.Random) -> None:
+        """Jumps are undone from a single peg, so there is a solution."""
+        pegs = set[int]()
+        while len(pegs) < _DEALT_PEGS:
+            undoable = [jump for jump in _JUMPS if pegs.intersection(jump) == {jump[-1]}]
+            pegs = pegs ^ set(draws.choice(undoable)) if undoable else {draws.randint(1, len(_HOLES))}
+        env.state.game_state["board"] = [hole in pegs for hole in range(len(_HOLES) + 1)]

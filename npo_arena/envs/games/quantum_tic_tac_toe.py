@@ -3,6 +3,7 @@ from functools import partial
 from itertools import combinations
 
 from npo_arena.envs.bridge import Env, TextArenaGame, draw, win
+from npo_arena.envs.openings import Opening
 from npo_arena.envs.parts.numbered_cells import describe_numbering, format_board, format_list
 
 type _Cell = tuple[int, int]
@@ -33,6 +34,7 @@ class QuantumTicTacToe(TextArenaGame):
     engine = "QuantumTicTacToe:QuantumTicTacToeEnv"
     players = 2
     information = "perfect"
+    opening = Opening(lengths=(2,), lookahead=0)
 
     @property
     def most_moves(self) -> int:

@@ -2,6 +2,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from npo_arena.envs.bridge import Env, TextArenaGame, mover_loses
+from npo_arena.envs.openings import Opening
 from npo_arena.envs.text import grid
 
 _COLOURS = "NW"
@@ -22,6 +23,7 @@ class SantoriniBaseFixed(TextArenaGame):
     engine = "Santorini:SantoriniBaseFixedWorkerEnv"
     players = 2
     information = "perfect"
+    opening = Opening(lengths=(2,), lookahead=0)
 
     @property
     def most_moves(self) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pydantic import Field
 
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.openings import Opening
 from npo_arena.envs.parts.numbered_cells import describe_numbering, format_board, list_cells, read_cells, read_stones
 from npo_arena.envs.scripted_play import Shortcut, prefer
 from npo_arena.envs.solvers.placement import MOST_CELLS
@@ -28,6 +29,7 @@ class SimpleTak(TextArenaGame):
     engine = "SimpleTak:SimpleTakEnv"
     players = 2
     information = "perfect"
+    opening = Opening(lengths=(3, 4), lookahead=2)
 
     board_size: int = Field(4, ge=3, le=12)
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from npo_arena.envs.bridge import Env, TextArenaGame, draw, win
+from npo_arena.envs.openings import Opening
 from npo_arena.envs.scripted_play import Shortcut, prefer
 from npo_arena.envs.text import grid
 
@@ -30,6 +31,7 @@ class Tak(TextArenaGame):
     engine = "Tak:TakEnv"
     players = 2
     information = "perfect"
+    opening = Opening(lengths=(2,), lookahead=0)
 
     # Within these bounds, no position has too many moves to list.
     board_size: int = Field(4, ge=3, le=8)

@@ -3,6 +3,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.openings import Opening
 from npo_arena.envs.parts.numbered_cells import describe_numbering, format_board, list_cells, read_cells, read_stones
 from npo_arena.envs.scripted_play import Shortcut, prefer
 from npo_arena.envs.solvers.placement import PlacementTable
@@ -28,6 +29,7 @@ class TicTacToe(TextArenaGame):
     engine = "TicTacToe:TicTacToeEnv"
     players = 2
     information = "perfect"
+    opening = Opening(lengths=(3, 4, 4, 5, 5, 5))
 
     @property
     def most_moves(self) -> int:

@@ -18,6 +18,7 @@ class TowerOfHanoi(Puzzle):
     - A `max_turns` too small for a solution is refused.
     - The standard start's seven moves can be learnt by heart, and even the legal actions tell which is next.
     - The reference places as many disks as the moves left allow, in the fewest moves. It is exact.
+    - A varied start is any arrangement with the largest disk on A or B. Three disks have only 18.
     """
 
     name = "TowerOfHanoi"
@@ -65,6 +66,13 @@ class TowerOfHanoi(Puzzle):
 
     def compute_exact_values(self, observation: str, actions: Sequence[str]) -> Sequence[float]:
         return [placed / self.num_disks for placed, _ in _plan_after_each(observation, actions)]
+
+    def deal_start(self, env: Env, draws: random.Random) -> None:
+        """No arrangement needs more moves than the standard one. With the largest disk off C, it scores 0."""
+        towers = env.state.game_state["towers"]
+        towers["A"].clear()
+        for disk in range(self.num_disks, 0, -1):
+            towers[draws.choice("AB" if disk == self.num_disks else "ABC")].append(disk)
 
 
 def _plan_after_each(observation: str, actions: Sequence[str]) -> list[tuple[int, int]]:

@@ -2,6 +2,7 @@ from collections.abc import Iterable
 from itertools import chain
 
 from npo_arena.envs.bridge import Env, TextArenaGame, draw
+from npo_arena.envs.openings import Opening
 from npo_arena.envs.parts.numbered_cells import describe_numbering, format_lists, format_rows
 
 _FREE = " "
@@ -18,6 +19,7 @@ class UltimateTicTacToe(TextArenaGame):
     engine = "UltimateTicTacToe:UltimateTicTacToeEnv"
     players = 2
     information = "perfect"
+    opening = Opening(lengths=(3, 4), lookahead=0)
 
     @property
     def most_moves(self) -> int:

@@ -1,6 +1,7 @@
 from collections.abc import Iterable
 
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.openings import Opening
 from npo_arena.envs.parts.numbered_cells import describe_numbering, format_board, list_cells
 
 
@@ -12,6 +13,7 @@ class WildTicTacToe(TextArenaGame):
     engine = "WildTicTacToe:WildTicTacToeEnv"
     players = 2
     information = "perfect"
+    opening = Opening(lengths=(3, 4))
 
     @property
     def most_moves(self) -> int:
