@@ -28,7 +28,8 @@ class Tested:
         self.illegal_replies = 0
         self.reasoning_ends: Counter[str | None] = Counter()
         self.cut_answers = 0
-        self.graded, self.blunders = 0, 0  # Moves whose values are known exactly, and those that threw value away.
+        self.blunders: Counter[bool] = Counter()  # Of the moves with exact values, by whether they threw any away.
+        self.is_graded = True  # An earlier release's episodes are not.
         self.observations: Counter[int] = Counter()  # The hashes of what the learner saw.
         self.questions: dict[int, int] = {}  # By row: equal for spellings of one question.
         self.failures, self.trained_on = (
@@ -44,8 +45,8 @@ class Tested:
             self.scores[board] += score
             self.plays[board] += hash((seat, score, board if _was_drawn(turns) else _moves(stored)))
             self.outcomes[seat, (score > even_score) - (score < even_score)] += 1
-            self.graded += len(stored["regrets"])
-            self.blunders += sum(regret > 0 for regret in stored["regrets"].values())
+            self.is_graded &= stored["regrets"] is not None
+            self.blunders.update(regret > 0 for _, regret in stored["regrets"] or ())
             for metric, value in stored["metrics"].items():
                 self.totals[metric] += value
                 self.counts[metric] += 1
@@ -132,8 +133,8 @@ class Entry:
 
     @property
     def share_of_blunders(self) -> float | None:
-        graded = sum(test.graded for test in self.tests)
-        return sum(test.blunders for test in self.tests) / graded if graded else None
+        moves = sum((test.blunders for test in self.tests), Counter[bool]())
+        return moves[True] / moves.total() if moves and all(test.is_graded for test in self.tests) else None
 
     @property
     def share_met_in_training(self) -> float | None:

@@ -48,7 +48,6 @@ def _score(row: "Result") -> dict[str, str]:
     verdict = "" if row.verdict == "baseline" else row.full_verdict.capitalize()
     return {
         "Game": row.game,
-        "Opponent": row.opponent,
         "Name": row.name,
         "Answers": row.mode,
         "Spent": str(row.spent or ""),
@@ -61,6 +60,7 @@ def _score(row: "Result") -> dict[str, str]:
         "Skill (95%)": _skill(row),
         "Blunders": "" if row.blunders is None else f"{row.blunders:.1%}",
         **(gain(row) if row.p is not None else {"Gain": "", "95% interval": "", "Corrected p": ""}),
+        "Opponent": row.opponent,
         "Verdict": verdict or (row.shortcut and f"Plays {row.shortcut}"),
     }
 

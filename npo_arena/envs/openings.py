@@ -23,6 +23,8 @@ class Opening:
 def play_opening[S: State](game: Game, start: S, opening: Opening, is_level: Callable[[S], bool], seed: int) -> S:
     """Openings are made shorter where the options leave no room for them, and take at most half of the moves."""
     draws, longest = random.Random(seed), (game.most_moves + 1) // 2
+    # A game such as Nim is always won for one side, so there a win must only be some way off.
+    is_judged_exactly = game.players == 1 or _is_drawn(game, start)
     for limit in range(min(max(opening.lengths), longest), 0, -1):
         for _ in range(_TRIES):
             state = play_randomly(start.clone(), min(draws.choice(opening.lengths), limit), draws)
@@ -30,7 +32,7 @@ def play_opening[S: State](game: Game, start: S, opening: Opening, is_level: Cal
                 continue
             if opening.is_quiet and not all(map(is_level, _list_next_states(state))):
                 continue
-            if _is_undecided(game, state, opening.lookahead):
+            if _is_undecided(game, state, opening.lookahead, is_judged_exactly):
                 return state
     raise UsageError(f'With these options, no opening leaves {game.name} undecided. Use starts="standard".')
 
@@ -55,10 +57,15 @@ def has_equal_pieces(board: Iterable[Iterable[str]], first: str, second: str) ->
     return cells.count(first) == cells.count(second)
 
 
-def _is_undecided(game: Game, state: State, lookahead: int) -> bool:
+def _is_drawn(game: Game, state: State) -> bool:
+    values = find_exact_values(game, state)
+    return values is not None and max(values) == sum(game.score_range) / 2
+
+
+def _is_undecided(game: Game, state: State, lookahead: int, is_judged_exactly: bool) -> bool:
     """With best play a puzzle is solved, and a game of two is a draw that a move can still throw away."""
     worst, best = game.score_range
-    if (values := find_exact_values(game, state)) is None:
+    if not is_judged_exactly or (values := find_exact_values(game, state)) is None:
         return game.players == 1 or not any(can_force_win(state, player, lookahead) for player in range(2))
     return max(values) == best if game.players == 1 else min(values) < max(values) == (worst + best) / 2
 

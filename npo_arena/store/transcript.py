@@ -17,8 +17,7 @@ def encode(episode: Episode, with_samples: bool) -> str:
     ]
     ending, metrics = episode.outcome.ending.removeprefix(opening), dict(episode.outcome.metrics)
     parts = {"prompts": dict(episode.prompts), "opening": opening, "turns": turns, "ending": ending, "metrics": metrics}
-    regrets = {"regrets": list(episode.regrets.items())} if episode.regrets else {}
-    return json.dumps(parts | regrets, default=encode_for_json)
+    return json.dumps(parts | {"regrets": list(episode.regrets.items())}, default=encode_for_json)
 
 
 def encode_choice(choice: Choice, with_samples: bool) -> dict[str, Any]:
@@ -45,7 +44,7 @@ def encode_choice(choice: Choice, with_samples: bool) -> dict[str, Any]:
 def parse(text: str) -> dict[str, Any]:
     stored = json.loads(text)
     parts = {key: stored[key] for key in ("prompts", "opening", "turns", "ending", "metrics")}
-    return parts | {"regrets": dict(stored.get("regrets", ()))}
+    return parts | {"regrets": stored.get("regrets")}  # None before format 4.
 
 
 def decode(start: Start, score: float, scores: str, text: str) -> Episode:
@@ -55,7 +54,7 @@ def decode(start: Start, score: float, scores: str, text: str) -> Episode:
         by_learner, observation, stage = turn.pop("by_learner"), turn.pop("observation"), turn.pop("stage", "")
         turns.append(Turn(by_learner, opening + observation, decode_choice(turn), stage))
     outcome = Outcome(score, stored["metrics"], opening + stored["ending"], tuple(json.loads(scores)))
-    return Episode(start, stored["prompts"], tuple(turns), outcome, stored["regrets"])
+    return Episode(start, stored["prompts"], tuple(turns), outcome, dict(stored["regrets"] or ()))
 
 
 def decode_choice(stored: dict[str, Any]) -> Choice:

@@ -13,7 +13,7 @@ from typing import Any
 
 from npo_arena.analysis.report.page import write_page
 from npo_arena.analysis.results import Results, analyse
-from npo_arena.core.errors import ArenaError, CostLimit, StoreError, UsageError, first_line
+from npo_arena.core.errors import ArenaError, CostLimit, GameError, StoreError, UsageError, first_line, wrap_errors
 from npo_arena.core.options import takes_fields_of
 from npo_arena.core.urls import hide_url_secrets
 from npo_arena.core.usage import Usage, Wallet
@@ -67,6 +67,7 @@ def run_study(plan: Plan, parent: Path = Path("runs")) -> Results:
             jobs = list_jobs(store, plan)
             with show_progress(store, jobs, config.progress), runner.open(store, wallet) as pool:
                 _run_jobs(jobs, pool, store.log())
+            _record_single_starts(plan, store)
             _play_scripted_baselines(plan, store)
             found, entries = analyse([store])
             return replace(found, report=write_page([store], found, entries)) if config.report else found
@@ -119,6 +120,13 @@ def _run_jobs(jobs: Mapping[Job, list[Job]], pool: Scheduler | Cluster, log: Log
         raise first
 
 
+def _record_single_starts(plan: Plan, store: RunStore) -> None:
+    for game in (task.game for task in plan.tasks if isinstance(task, GameTask)):
+        with wrap_errors(game.name, GameError):
+            if (game.players == 1 or plan.config.starts == "varied") and has_one_start(game):
+                store.log(game.name).record(ONE_START, {"can_vary": game.vary_starts() != game})
+
+
 def _play_scripted_baselines(plan: Plan, store: RunStore) -> None:
     """They need no model and no worker, and go last so that they never keep a server waiting."""
     tests = [
@@ -129,8 +137,12 @@ def _play_scripted_baselines(plan: Plan, store: RunStore) -> None:
     ]
     tests = [test for test in tests if not store.is_tested(test[0])]
     with show_progress(store, [EvalJob(log.key) for log, *_ in tests], plan.config.progress, "Baselines: "):
-        for test in tests:
-            store_baseline(store, *test)
+        for log, task, agent, opponent in tests:
+            try:
+                store_baseline(store, log, task, agent, opponent)
+            except ArenaError as error:
+                advice = "The study itself is stored, and --no-baselines shows it."
+                raise type(error)(f"The baseline {log.key.name} failed: {error} {advice}") from error.__cause__
 
 
 def _record_beginning(plan: Plan, store: RunStore, checks: Usage) -> None:
@@ -144,9 +156,6 @@ def _record_beginning(plan: Plan, store: RunStore, checks: Usage) -> None:
     declared = {name: each[1] for name, each in found if each and not plan.methods}
     if declared and [declared] != log.events(DECLARED)[-1:]:
         log.append(DECLARED, declared)
-    for game in (task.game for task in plan.tasks if isinstance(task, GameTask)):
-        if (game.players == 1 or plan.config.starts == "varied") and has_one_start(game):
-            store.log(game.name).record(ONE_START, {"can_vary": game.vary_starts() != game})
     for task in plan.tasks if plan.methods else ():
         if isinstance(task, QuestionTask) and any((answers := task.answers()).values()):
             store.log(task.name).record(ANSWERS, answers)

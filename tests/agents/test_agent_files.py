@@ -16,10 +16,13 @@ def test_the_shipped_files_name_a_model(path):
 
 def test_the_python_example_plays_and_a_change_to_it_is_not_continued():
     Path("mine.py").write_text((AGENTS / "centre.py").read_text())
-    assert arena.bench("ConnectFour", ["random", "mine.py"], boards=30, out="run").rows[1].verdict == "better"
+    assert (
+        arena.bench("ConnectFour", ["random", "mine.py"], boards=30, opponent="random", out="run").rows[1].verdict
+        == "better"
+    )
     Path("mine.py").write_text((AGENTS / "centre.py").read_text() + "\nCHANGED = True\n")
     with pytest.raises(arena.StoreError, match="source"):
-        arena.bench("ConnectFour", ["random", "mine.py"], boards=30, out="run")
+        arena.bench("ConnectFour", ["random", "mine.py"], boards=30, opponent="random", out="run")
 
 
 def test_a_files_settings_are_its_own_unless_the_command_gives_them(tiny_model):

@@ -13,7 +13,7 @@ from support.scripted import Player
 
 
 def test_mcts_never_loses_tic_tac_toe():
-    results = arena.bench("TicTacToe", "mcts", boards=15)
+    results = arena.bench("TicTacToe", "mcts", boards=15, opponent="random")
     assert min(episode["score"] for episode in arena.episodes(results.folder)) >= 0
     assert results.rows[0].mean > 0.8
 

@@ -25,7 +25,7 @@ def ask(url):
 
 
 def train(teacher, game="TicTacToe", **options):
-    results = arena.train(game, methods="npo", agent="random", teacher=teacher, boards=2, **options)
+    results = arena.train(game, methods="npo", agent="random", teacher=teacher, boards=2, baselines=False, **options)
     return list(arena.events(results.folder))
 
 

@@ -34,7 +34,7 @@ def test_games_and_random_play_do_not_import_torch():
 @pytest.mark.parametrize("think", [0, 1])
 def test_bench_plays_a_suite_and_its_exported_moves_replay(run, tiny_model, think):
     status, out, _ = run(
-        f"bench paper6 --agent random --agent {tiny_model} --boards 1 --think {think} --out run --json"
+        f"bench paper6 --agent random --agent {tiny_model} --boards 1 --think {think} --out run --json --no-baselines"
     )
     rows = json.loads(out)["results"]
     assert (status, [row["game"] for row in rows[::2]]) == (0, arena.games("paper6"))

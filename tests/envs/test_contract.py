@@ -98,7 +98,7 @@ def test_a_board_that_every_opening_ends_is_drawn_again_and_the_others_stay():
     plain, opened = arena.make("Minesweeper"), arena.make("Minesweeper:opening_moves=5")
     kept = [opened.new(seed)._env.grid == plain.new(seed)._env.grid for seed in range(40)]
     assert 30 < sum(kept) < 40
-    assert arena.bench(opened, "random", boards=40, report=False).rows[0].boards == 40
+    assert arena.bench(opened, "random", boards=40, report=False, baselines=False).rows[0].boards == 40
     with pytest.raises(arena.UsageError, match="Use fewer"):
         arena.make("Nim:piles=[2],opening_moves=2").new(0)
 

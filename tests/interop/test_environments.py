@@ -46,8 +46,8 @@ def test_pettingzoos_tests_pass(name, played):
 
 
 def test_an_episode_is_the_one_that_bench_plays():
-    results = arena.bench("ConnectFour", "random", boards=3)
-    env = make("ConnectFour")
+    results = arena.bench("ConnectFour", "random", boards=3, baselines=False)
+    env = make("ConnectFour", opponent="ladder")
     for episode in arena.episodes(results.folder, turns=True):
         observation, _ = env.reset(seed=episode["board"], options={"seat": episode["seat"]})
         for turn in (turn for turn in episode["turns"] if turn["by_learner"]):
@@ -142,8 +142,8 @@ def test_a_copy_asks_the_same_object():
 
 def test_a_game_for_one_ignores_an_opponent_that_could_not_play_it():
     assert make("2048", opponent="mcts").reset(seed=1) == make("2048").reset(seed=1)
-    rows = arena.bench(["2048", "Nim"], "random", opponent="mcts:5", boards=2, report=False).rows
-    assert rows[0] == arena.bench("2048", "random", boards=2, report=False).rows[0]
+    rows = arena.bench(["2048", "Nim"], "random", opponent="mcts:5", boards=2, report=False, baselines=False).rows
+    assert rows[0] == arena.bench("2048", "random", boards=2, report=False, baselines=False).rows[0]
     for game, agent in (("2048", "mcts"), ("KuhnPoker", "random")):
         with pytest.raises(arena.UsageError, match=f"{game} is not one"):
             arena.bench(game, agent, opponent="mcts")

@@ -148,7 +148,7 @@ def test_a_kill_in_the_middle_of_long_games_repeats_no_more_than_was_in_flight()
     process = None
     with answering(answer) as (url, requests):
         Path("m.toml").write_text(f'model = "openai:m@{url}"\nconcurrency = 8')
-        command = ["bench", "Othello", "--agent=m.toml", "--boards=8", "--think=0"]
+        command = ["bench", "Othello", "--agent=m.toml", "--boards=8", "--think=0", "--no-baselines"]
         assert main([*command, "--out=whole"]) == 0
         needed = count_moves_asked()
         requests.clear()

@@ -69,7 +69,7 @@ def test_chess_on_a_flaky_server_is_played_move_for_move_as_on_a_healthy_one(has
 
     for out, answer in (("healthy", service), ("flaky", flaky)):
         with answering(answer) as (url, _):
-            arena.bench("Chess", write(url), boards=3, out=out, report=False)
+            arena.bench("Chess", write(url), boards=3, opponent="random", baselines=False, out=out, report=False)
     healthy, shaken = (
         [(each["actions"], each["score"], each["mode"]) for each in arena.episodes(out)] for out in ("healthy", "flaky")
     )

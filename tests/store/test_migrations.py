@@ -7,11 +7,14 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
+import gymnasium
 import pytest
 
 import npo_arena as arena
+from npo_arena.cli import main
 from npo_arena.core.seeds import fingerprint
 from npo_arena.store.connection import FORMAT_VERSION
 from support.scripted import Player, Teacher
@@ -68,11 +71,23 @@ def test_the_same_command_finds_an_old_default_folder_and_plays_only_the_rest(ve
     results = train(student, Teacher(lambda _: "Better."), report=False)
     fresh = train(Player(), Teacher(lambda _: "Better."), report=False, out="fresh")
     played = list(arena.episodes(folder, turns=True))
-    assert (results.folder, results.rows) == (folder, fresh.rows)
+    ungraded = replace(fresh.rows[0], blunders=None)  # The one test that the old release played.
+    assert (results.folder, results.rows) == (folder, (ungraded, *fresh.rows[1:]))
     assert played == list(arena.episodes("fresh", turns=True))
     new_turns = [turn for episode in played if episode not in stored for turn in episode["turns"]]
     assert 0 < len(stored) < len(played)
     assert len(student.seen) == sum(turn["by_learner"] for turn in new_turns)
+
+
+def test_an_earlier_version_of_a_game_opens_and_replays_but_is_not_continued(capsys):
+    before = read_files(folder := unpack("format-2/unfinished.sql"))
+    with pytest.raises(arena.StoreError, match=r"another version of TicTacToe.*Choose another folder"):
+        train(Player(), Teacher(), out=folder)
+    assert read_files(folder) == before
+    assert main(["replay", str(folder)]) == 0
+    assert "Score" in capsys.readouterr().out
+    with pytest.raises(gymnasium.error.DeprecatedEnv, match="use `npo_arena/TicTacToe-v1`"):
+        gymnasium.make("npo_arena/TicTacToe-v0")
 
 
 def test_a_refused_command_and_a_kill_during_the_migration_leave_the_old_run_as_it_was(old_tic_tac_toe):

@@ -9,7 +9,7 @@ import pytest
 
 import npo_arena as arena
 from npo_arena.cli import main
-from support.scripted import Player, Teacher
+from support.scripted import Dial, Player, Teacher
 
 SHORT_NIM = Path(__file__).parents[2] / "envs" / "short_nim.py"
 
@@ -41,9 +41,9 @@ def test_a_baseline_scores_as_the_agent_of_its_name_and_stays_out_of_the_rows():
 
 def test_the_default_opponent_is_the_ladder_where_there_is_a_reference_and_the_table_names_it(capsys):
     assert main(["bench", "Nim", "Chopsticks", "FrozenLake", "--agent", "random", "--boards", "6", "--out", "run"]) == 0
-    lines = [line.split()[:3] for line in capsys.readouterr().out.splitlines()]
-    for line in (["Nim", "ladder", "(reference)"], ["Chopsticks", "random", "(blind)"], ["FrozenLake", "random", "6"]):
-        assert line in lines
+    lines = {tuple(words[:2]): words[2:] for words in map(str.split, capsys.readouterr().out.splitlines())}
+    assert (lines["Nim", "(reference)"][-1], lines["Chopsticks", "(random)"][-1]) == ("ladder", "random")
+    assert lines["FrozenLake", "(reference)"] == ["6", "1.000", "1.00", "0.0%"]
     alone = bench("Chopsticks", "random", boards=6, opponent="random", baselines=False)
     assert [each for each in arena.episodes("run") if each["game"] == "Chopsticks"] == list(arena.episodes(alone))
     assert [row.skill for row in arena.results("run").baselines if row.game == "Chopsticks"] == [None, None]
@@ -124,7 +124,7 @@ def test_the_verdict_says_when_a_gain_leaves_a_policy_no_better_than_blind(capsy
     def choose(decision):
         return "[stand]" if "<P" in decision.prompt else None
 
-    options = {"agent": Player(choose), "teacher": Teacher(), "methods": "npo", "budget": 16, "boards": 200}
+    options = {"agent": Player(choose), "teacher": Teacher(), "methods": "npo", "budget": 48, "boards": 200}
     results = arena.train("Blackjack", **options)
     trained = results.rows[1]
     assert (trained.verdict, trained.beats_blind) == ("better", False)
@@ -197,3 +197,13 @@ def test_varied_starts_reach_the_games_with_one_start_and_a_note_names_a_puzzle_
     assert standard["FrozenLake"] == varied["FrozenLake"]
     assert notes == [("TowerOfHanoi", "--starts varied gives others."), ("Cryptarithm", "It has no varied starts.")]
     assert varied_notes == notes[1:]
+
+
+def test_a_baseline_that_fails_loses_nothing_and_says_how_to_see_the_study():
+    class Broken(Dial):
+        def find_reference_actions(self, observation, actions, draws):
+            return [actions[500]]
+
+    with pytest.raises(arena.ArenaError, match=r"baseline reference failed.*IndexError.*--no-baselines"):
+        bench(Broken(), "random", boards=3, out="run")
+    assert arena.results("run").rows[0].boards == 3

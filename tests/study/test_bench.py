@@ -8,7 +8,7 @@ from support.scripted import Dial, Player
 
 def test_random_tic_tac_toe_has_its_known_outcomes():
     """The first player wins 737 of 1,260 games of random play, and 160 are drawn."""
-    results = arena.bench("TicTacToe", "random", boards=1500)
+    results = arena.bench("TicTacToe", "random", boards=1500, opponent="random", baselines=False)
     for seat, win in ((0, 1), (1, -1)):
         scores = [episode["score"] for episode in arena.episodes(results.folder) if episode["seat"] == seat]
         assert len(scores) == 1500
@@ -17,7 +17,7 @@ def test_random_tic_tac_toe_has_its_known_outcomes():
 
 def test_the_table_is_scipys_paired_test_on_the_exported_boards():
     first_move = Player(lambda decision: decision.legal_actions[0])
-    results = arena.bench("TicTacToe", ["random", first_move], boards=60)
+    results = arena.bench("TicTacToe", ["random", first_move], boards=60, opponent="random")
     means = {"random": {}, "scripted": {}}
     for episode in arena.episodes(results.folder):
         by_board = means[episode["name"]]

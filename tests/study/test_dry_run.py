@@ -14,7 +14,7 @@ from support.billing import billing
 from support.endpoint import answering
 from support.token_server import TokenServer
 
-QUIET = {"progress": False, "report": False}
+QUIET = {"baselines": False, "progress": False, "report": False}
 BOTH_LENGTHS = pytest.mark.parametrize("is_wordy", [False, True], ids=["terse", "wordy"])
 ROOT = Path(__file__).parents[2]
 

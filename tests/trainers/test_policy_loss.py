@@ -191,7 +191,7 @@ def test_a_step_is_cut_to_the_largest_norm_and_its_record_is_right(tiny_model):
 
 
 def test_entropy_kl_and_clip_fraction_are_those_of_plain_passes(tiny_model):
-    agent, decision = adapted(tiny_model, think=0, mode="global"), decisions("TicTacToe")[0]
+    agent, decision = adapted(tiny_model, think=0, mode="global"), decisions("Nim")[0]
     turns = [(each := replace(decision, seed=seed), *agent.act([each])) for seed in range(8)]
     (before,), adapter = agent.distribution([decision]), agent.adapter
     loss = gradient.PolicyLoss(agent.decoder, gradient.build_replies(agent.decoder, turns, 1.0), 0.2, 1024)

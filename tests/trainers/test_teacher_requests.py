@@ -34,7 +34,7 @@ def read(text, old):
 
 def train(method, teacher, game="TicTacToe", **options):
     options = {"agent": Player(), "opponent": "random", "budget": 48, "boards": 1, "report": False, **options}
-    return arena.train(game, methods=method, teacher=teacher, progress=False, **options)
+    return arena.train(game, methods=method, teacher=teacher, progress=False, baselines=False, **options)
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ class Narrow(Teacher):
     [
         (10**6, "whole", "all", 24),
         (40_000, "short", "all", 24),
-        (8_000, "none", "some", 24),
+        (11_000, "none", "some", 24),
         (3_000, "none", "some", 0),
     ],
 )
