@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import count
+from itertools import chain, count
 from statistics import fmean, pstdev
 from typing import NamedTuple
 
@@ -71,17 +71,22 @@ class _Search:
     moves: int = 0
 
     def find_best(self) -> BlindPolicy:
-        """Successive halving: all who are left play the same boards, and the worse half leaves."""
-        left = list(self._list_candidates())
-        totals, boards = {policy.name: 0.0 for policy in left}, count()
+        """Successive halving: all who are left play the same boards, and the worse half leaves.
+
+        The game's own shortcuts start a standard error ahead, since a smaller lead over them is often luck.
+        """
+        left, known = list(self._list_candidates()), self.task.game.list_shortcuts()
+        scores, boards = {policy: list[float]() for policy in left}, count()
         rounds = math.ceil(math.log2(len(left)))
         for _ in range(rounds):
             end = self.moves + _MOVES // rounds
             while self.moves < end:
                 board = next(boards)
                 for policy in left:
-                    totals[policy.name] += self._play(policy, board, sample=0)[0]
-            left = sorted(left, key=lambda policy: -totals[policy.name])[: (len(left) + 1) // 2]
+                    scores[policy].append(self._play(policy, board, sample=0)[0])
+            error = pstdev(chain.from_iterable(scores[policy] for policy in left)) / math.sqrt(len(scores[left[0]]))
+            ratings = {policy: fmean(scores[policy]) + (error if policy.name in known else 0) for policy in left}
+            left = sorted(left, key=ratings.__getitem__, reverse=True)[: (len(left) + 1) // 2]
         return left[0]
 
     def _list_candidates(self) -> Iterator[BlindPolicy]:

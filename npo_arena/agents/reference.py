@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from npo_arena.agents.random import RandomAgent
 from npo_arena.agents.scripted import ScriptedAgent
-from npo_arena.core.errors import UsageError
+from npo_arena.core.errors import GameError, UsageError
 from npo_arena.core.protocols import Agent
 from npo_arena.core.records import Choice, Decision, Seat
 from npo_arena.envs.game import Game
@@ -30,14 +30,28 @@ class ReferenceAgent(ScriptedAgent):
 
 
 class LadderAgent(ReferenceAgent):
-    """It makes the reference's move or a random one, with odds that the board fixes."""
+    """It makes the reference's move or a random one, with odds that the board fixes.
+
+    Where the game has a careless player, the rungs lead from random play to that one, and from it to the reference. A
+    random move overlooks even a plain threat, which lets play that never reads the board win.
+    """
 
     name = "ladder"
 
+    def check_game(self, game: Game) -> None:
+        super().check_game(game)
+        if not 0 < game.careless_strength < 1:
+            raise GameError(f"{game.name}'s careless_strength is {game.careless_strength}, not between 0 and 1.")
+
     def choose(self, decision: Decision, seat: Seat, draws: random.Random) -> Choice:
-        is_strong = draws.random() < seat.seed % RUNGS / (RUNGS - 1)
-        action = super().choose(decision, seat, draws).action if is_strong else draws.choice(decision.known_actions)
-        return Choice(action, is_drawn=True)
+        game, actions = seat.game, decision.known_actions
+        strength, drawn = seat.seed % RUNGS / (RUNGS - 1), draws.random()
+        middle = game.careless_strength if game.has_careless_player else 0.0
+        if drawn < (strength - middle) / (1 - middle):
+            return Choice(super().choose(decision, seat, draws).action, is_drawn=True)
+        if game.has_careless_player and len(actions) > 1 and drawn < strength / middle:
+            return Choice(draws.choice(game.find_careless_actions(decision.observation, actions)), is_drawn=True)
+        return Choice(draws.choice(actions), is_drawn=True)
 
 
 def choose_default_opponent(game: Game) -> Agent:

@@ -107,6 +107,8 @@ class Game(Plugin, ABC):
     # "perfect": the observation decides all that can follow. "chance": but for draws yet to come.
     # "hidden": something is already decided that a player cannot see, such as a hand or a sealed move.
     information: ClassVar[Literal["perfect", "chance", "hidden"]] = "chance"
+    # Where the ladder plays `find_careless_actions` alone, between random play at 0 and the reference at 1.
+    careless_strength: ClassVar[float] = 0.5
 
     def __init_subclass__(cls, **settings: Any) -> None:
         super().__init_subclass__(**settings)
@@ -154,6 +156,15 @@ class Game(Plugin, ABC):
     def compute_exact_values(self, observation: str, actions: Sequence[str]) -> Sequence[float] | None:
         """For each action, the mover's expected score under best play by all. None where that is not known exactly."""
         return None
+
+    @property
+    def has_careless_player(self) -> bool:
+        """Like a reference player, it is not inherited."""
+        return "find_careless_actions" in vars(type(self))
+
+    def find_careless_actions(self, observation: str, actions: Sequence[str]) -> Sequence[str]:
+        """The legal actions of a player who sees the obvious and plans nothing. The ladder's middle rungs use them."""
+        return actions
 
     def list_shortcuts(self) -> Mapping[str, Shortcut]:
         """Ways to score without reading the board, by name, which `blind` tries beside its own."""

@@ -82,6 +82,54 @@ def test_the_ladders_strength_is_the_boards_in_five_even_steps():
     assert min(map(len, rungs.values())) > 40 * 18
 
 
+class Three(Dial):
+    """The reference plays [1] and the careless player [2]. Random play picks either one time in 100."""
+
+    def find_reference_actions(self, observation, actions, draws):
+        return ["[1]"]
+
+    def find_careless_actions(self, observation, actions):
+        return ["[2]"]
+
+
+def climb_ladder(game):
+    """For each rung, the shares of the reference's move and of the careless player's."""
+    actions = tuple(f"[{each}]" for each in range(100))
+    for rung in range(5):
+        choices = LADDER.act([arena.Decision("", "", actions, seed, seat=Seat(game, 0, rung)) for seed in range(1000)])
+        yield from (sum(choice.action == action for choice in choices) / 1000 for action in ("[1]", "[2]"))
+
+
+@pytest.mark.parametrize(
+    ("strength", "shares"),
+    [
+        (0.25, [0, 0, 0, 1, 1 / 3, 2 / 3, 2 / 3, 1 / 3, 1, 0]),
+        (0.75, [0, 0, 0, 1 / 3, 0, 2 / 3, 0, 1, 1, 0]),
+    ],
+)
+def test_the_ladder_leads_from_random_play_through_the_careless_player_to_the_reference(strength, shares, monkeypatch):
+    monkeypatch.setattr(Three, "careless_strength", strength)
+    assert list(climb_ladder(Three())) == pytest.approx(shares, abs=0.05)
+
+
+def test_a_subclass_does_not_inherit_a_careless_player():
+    class Mine(Three):
+        find_reference_actions = Three.find_reference_actions
+
+    assert list(climb_ladder(Mine())) == pytest.approx([0, 0, 0.25, 0, 0.5, 0, 0.75, 0, 1, 0], abs=0.05)
+
+
+@pytest.mark.parametrize("strength", [0, 1, 25])
+def test_a_careless_player_beyond_the_ladders_ends_is_refused(strength, monkeypatch):
+    monkeypatch.setattr(Three, "careless_strength", strength)
+    with pytest.raises(arena.GameError, match="careless_strength"):
+        LADDER.check_game(Three())
+
+
+def test_blind_keeps_the_games_shortcut_against_a_policy_that_leads_by_luck():
+    assert BLIND.find_policy(arena.make("Blackjack"), 0).name == "always stand"
+
+
 def test_the_ladder_and_the_reference_are_opponents_in_gymnasium():
     env = gymnasium.make("npo_arena/Nim-v0", opponent="reference", seat=1)
     _, info = env.reset(seed=0)

@@ -1,11 +1,12 @@
 import random
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from pydantic import Field
 
 from npo_arena.envs.bridge import Env, TextArenaGame
 from npo_arena.envs.chance import Chance, drawing_from
+from npo_arena.envs.scripted_play import Shortcut, prefer
 from npo_arena.envs.solvers.blackjack import compute_chance_before_deal, compute_chances
 
 _LONGEST_HAND = 20  # Moves: 19 more aces on top of two, then a last one.
@@ -83,6 +84,9 @@ class Blackjack(TextArenaGame):
         hit, stand = compute_chances(cards.split(), dealer_card)
         other_hands = int(won) + (self.num_hands - int(hand)) * compute_chance_before_deal()
         return [(other_hands + (hit if action == "[hit]" else stand)) / self.num_hands for action in actions]
+
+    def list_shortcuts(self) -> Mapping[str, Shortcut]:
+        return {"always stand": prefer("[stand]")}
 
 
 def _format_hand(env: Env, cards: list[str]) -> str:

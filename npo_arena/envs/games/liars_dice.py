@@ -6,8 +6,8 @@ from functools import partial
 from pydantic import Field
 
 from npo_arena.envs.bridge import Env, TextArenaGame
-from npo_arena.envs.scripted_play import Shortcut
-from npo_arena.envs.solvers.liars_dice import FACES, Bid, Round, choose_bid, compute_chance
+from npo_arena.envs.scripted_play import Shortcut, select_best
+from npo_arena.envs.solvers.liars_dice import FACES, Bid, CalledRound, Round, choose_bid, compute_chance, rate_move
 
 _CALL = "[Call]"
 
@@ -19,7 +19,8 @@ class LiarsDice(TextArenaGame):
     - A bid names at least one die and at most all the dice in play. In TextArena bids can rise without end.
     - The rules say that neither quantity nor face may fall. TextArena enforces this, but its prompt says otherwise.
     - The round that was last called is shown, with both players' dice. TextArena gives only the count of the face.
-    - The reference infers the opponent's dice from its bids, and sometimes bluffs. It is not exact.
+    - The reference infers the opponent's dice from its bids and its habits from the last round, and sometimes bluffs.
+      It is not exact. The ladder's careless player makes any move that its own dice show to be probably right.
     """
 
     name = "LiarsDice"
@@ -27,6 +28,7 @@ class LiarsDice(TextArenaGame):
     version = 1
     players = 2
     information = "hidden"
+    careless_strength = 0.25
 
     num_dice: int = Field(5, ge=1, le=20)
 
@@ -84,9 +86,13 @@ class LiarsDice(TextArenaGame):
         return {f"dice_left_{seat}": float(dice) for seat, dice in env.state.game_state["remaining_dice"].items()}
 
     def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
-        ((other_count, dice, bids),) = re.findall(r"opponent (\d+)\.\nYour dice: (.*)\n(.*)", observation)
-        bid = choose_bid(Round(list(map(int, dice.split())), int(other_count), _read_bids(bids)), draws)
+        bid = choose_bid(_read_round(observation), _read_called_round(observation), draws)
         return [_format_bid(bid) if bid else _CALL]
+
+    def find_careless_actions(self, observation: str, actions: Sequence[str]) -> Sequence[str]:
+        now = _read_round(observation)
+        chances = [rate_move(now, None if action == _CALL else _read_bids(action)[0]) for action in actions]
+        return select_best(actions, (min(chance, 0.5) for chance in chances))
 
     def list_shortcuts(self) -> Mapping[str, Shortcut]:
         return {
@@ -94,6 +100,7 @@ class LiarsDice(TextArenaGame):
             "call half of the time": _call_half_of_the_time,
             "bid sixes from one up while plausible, else call": partial(_bid_sixes, 1, 0.05),
             "bid sixes from two up while plausible, else call": partial(_bid_sixes, 2, 0.15),
+            "bid one more of the same face while plausible, else call": _follow_face,
         }
 
 
@@ -108,6 +115,16 @@ def _bid_sixes(opening: int, least_chance: float, actions: Sequence[str], seat: 
         return [_format_bid((opening if quantities[-1] > FACES else 1, FACES))]
     is_plausible = quantities and compute_chance(quantities[0], quantities[-1]) > least_chance
     return [_format_bid((quantities[0], FACES)) if is_plausible else _CALL]
+
+
+def _follow_face(actions: Sequence[str], seat: int) -> list[str]:
+    """The lowest face among the legal bids is that of the last bid, wherever one more of it can be bid."""
+    if not (bids := _read_bids("".join(actions))):
+        return [_CALL]
+    if _CALL not in actions:
+        return [_format_bid((2 if bids[-1][0] > FACES else 1, 1))]
+    quantity, face = min(bids, key=lambda bid: bid[::-1])
+    return [_format_bid((quantity, face)) if compute_chance(quantity, bids[-1][0]) > 0.05 else _CALL]
 
 
 def _show_called_round(env: Env, player: int) -> list[str]:
@@ -130,6 +147,22 @@ def _format_moves(moves: Iterable[tuple[int, str]], player: int) -> str:
 
 def _format_bid(bid: Bid) -> str:
     return f"[Bid: {bid[0]}, {bid[1]}]"
+
+
+def _read_round(observation: str) -> Round:
+    ((other_count, dice, bids),) = re.findall(r"opponent (\d+)\.\nYour dice: (.*)\n(.*)", observation)
+    return Round(_read_dice(dice), int(other_count), _read_bids(bids))
+
+
+def _read_called_round(observation: str) -> CalledRound | None:
+    if not (found := re.search(r"Last round: (.*)\n.* you had (.*), and the opponent had (.*)\.", observation)):
+        return None
+    moves, own, other = found.groups()
+    return CalledRound(len(_read_dice(own)), _read_dice(other), _read_bids(moves), moves.endswith(f"opponent {_CALL}"))
+
+
+def _read_dice(text: str) -> list[int]:
+    return list(map(int, text.split()))
 
 
 def _read_bids(text: str) -> list[Bid]:

@@ -6,13 +6,14 @@ from pydantic import Field
 from npo_arena.envs.bridge import Env, TextArenaGame
 from npo_arena.envs.parts.numbered_cells import describe_numbering, format_board, list_cells, read_cells, read_stones
 from npo_arena.envs.scripted_play import Shortcut, prefer
-from npo_arena.envs.solvers.placement import MOST_CELLS
+from npo_arena.envs.solvers.placement import MOST_CELLS, find_urgent_cells
 from npo_arena.envs.solvers.simple_tak import find_board
 
-# The best that a local search found against the ladder, at `board_size=4`.
+# The best that a local search found at `board_size=4`: against the ladder, then against an erring reference.
 _BEST_ORDERS = {
-    "the best order for O": [5, 6, 10, 4, 7, 2, 3, 11, 14, 15, 9, 13, 12, 8, 0, 1],
+    "the best order for O": [5, 6, 10, 4, 11, 3, 2, 14, 15, 7, 1, 0, 13, 8, 9, 12],
     "the best order for X": [5, 6, 4, 7, 3, 2, 10, 11, 14, 15, 9, 8, 13, 12, 1, 0],
+    "a bend, then the second row": [5, 6, 10, 4, 7, 2, 3, 11, 14, 15, 9, 13, 12, 8, 0, 1],
 }
 
 
@@ -21,6 +22,7 @@ class SimpleTak(TextArenaGame):
 
     - The reference is exact up to `board_size=4`, and among equal moves prefers those that do best against an
       opponent who errs. On larger boards it is a short search.
+    - The ladder's careless player takes a win and blocks one, and else plays at random.
     """
 
     name = "SimpleTak"
@@ -28,6 +30,7 @@ class SimpleTak(TextArenaGame):
     engine = "SimpleTak:SimpleTakEnv"
     players = 2
     information = "perfect"
+    careless_strength = 0.25
 
     board_size: int = Field(4, ge=3, le=12)
 
@@ -53,6 +56,10 @@ class SimpleTak(TextArenaGame):
         board = find_board(self.board_size)
         player = board.table if self.board_size**2 <= MOST_CELLS else board
         return [f"[{cell}]" for cell in player.find_best_cells(*read_stones(observation), read_cells(actions))]
+
+    def find_careless_actions(self, observation: str, actions: Sequence[str]) -> Sequence[str]:
+        has_path = find_board(self.board_size).has_path
+        return [f"[{cell}]" for cell in find_urgent_cells(*read_stones(observation), read_cells(actions), has_path)]
 
     def compute_exact_values(self, observation: str, actions: Sequence[str]) -> Sequence[float] | None:
         if self.board_size**2 > MOST_CELLS:

@@ -95,6 +95,14 @@ class PlacementTable:
         return children
 
 
+def find_urgent_cells(own: int, other: int, cells: Sequence[int], has_won: Callable[[int], bool]) -> Sequence[int]:
+    """The cells that win at once, else those on which the opponent would, else all."""
+    for stones in (own, other):
+        if winning := [cell for cell in cells if has_won(stones | 1 << cell)]:
+            return winning
+    return cells
+
+
 def _list_cells(masks: _Numbers, cells: int) -> _Numbers:
     """A row of cells for each of these masks of one size."""
     return np.nonzero(masks[:, None] >> np.arange(cells) & 1)[1].reshape(len(masks), -1)

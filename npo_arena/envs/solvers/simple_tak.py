@@ -27,7 +27,7 @@ class Board:
 
     @cached_property
     def table(self) -> PlacementTable:
-        return PlacementTable(self._size**2, self._has_path, _MARGIN)
+        return PlacementTable(self._size**2, self.has_path, _MARGIN)
 
     def find_best_cells(self, own: int, other: int, cells: Sequence[int]) -> list[int]:
         """The best of these moves, as far as a short search can tell."""
@@ -36,7 +36,7 @@ class Board:
 
     def _expand(self, position: _Position) -> Iterator[_Position]:
         own, other = position
-        if not self._has_path(other):
+        if not self.has_path(other):
             yield from ((other, own | 1 << cell) for cell in self._from_centre if not (own | other) >> cell & 1)
 
     def _evaluate(self, position: _Position) -> int:
@@ -59,7 +59,7 @@ class Board:
             else:
                 yield missing
 
-    def _has_path(self, stones: int) -> bool:
+    def has_path(self, stones: int) -> bool:
         return any(self._flood(first & stones, stones) & last for first, last in self._opposite_edges)
 
     def _flood(self, cells: int, stones: int) -> int:

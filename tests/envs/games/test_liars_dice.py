@@ -7,7 +7,8 @@ import pytest
 import textarena
 
 import npo_arena as arena
-from npo_arena.envs.solvers.liars_dice import compute_chance
+from npo_arena.envs.games.liars_dice import _read_called_round
+from npo_arena.envs.solvers.liars_dice import CalledRound, compute_chance
 from support.games import find_all, numbers_after, play_new, play_out, scores_by_totals, shown, shown_lines
 from support.reference_scores import list_reference_actions, play_shortcut, score_reference
 from support.scripted import positions
@@ -89,3 +90,30 @@ def test_the_reference_calls_a_bid_that_its_own_dice_disprove(dice):
 @pytest.mark.parametrize("shortcut", arena.make("LiarsDice").list_shortcuts())
 def test_the_reference_beats_each_shortcut(shortcut):
     assert score_reference("LiarsDice", play_shortcut("LiarsDice", shortcut), 12) >= 0.5
+
+
+@pytest.mark.parametrize(("player", "other_called"), [(0, True), (1, False)])
+def test_the_reference_reads_the_called_round_from_its_own_seat(player, other_called):
+    state = arena.make("LiarsDice").new(0)
+    other_dice = numbers_after(state, "Your dice", 1 - player)
+    for action in ("[Bid: 10, 2]", "[Call]"):
+        assert _read_called_round(state.observe(player)) is None
+        state.apply(action)
+    assert _read_called_round(state.observe(player)) == CalledRound(5, other_dice, [(10, 2)], other_called)
+
+
+def test_the_careless_player_makes_the_moves_that_are_right_for_most_of_the_opponents_rolls():
+    game, asked = arena.make("LiarsDice", num_dice=3), 0
+    for state in positions(game, 10):
+        dice, actions = numbers_after(state, "Your dice", state.player), state.legal_actions()
+        rolls = list(product(range(1, 7), repeat=numbers_after(state, "Dice left", state.player)[1]))
+        shares = {}
+        for action in actions:
+            claim = shown_lines(state)[-1] if action == "[Call]" else action
+            quantity, face = map(int, re.findall(r"(\d+), (\d)", claim)[-1])
+            right = [([*dice, *roll].count(face) >= quantity) != (action == "[Call]") for roll in rolls]
+            shares[action] = sum(right) / len(rolls)
+        likely = [action for action in actions if shares[action] >= 0.5]
+        found, asked = game.find_careless_actions(state.observe(state.player), actions), asked + 1
+        assert found == (likely or [action for action in actions if shares[action] == max(shares.values())])
+    assert asked > 20

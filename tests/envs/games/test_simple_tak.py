@@ -42,13 +42,14 @@ def test_the_simple_tak_reference_never_loses_and_beats_every_shortcut():
 
 
 @pytest.mark.parametrize("size", [5, 12])
-def test_on_a_large_board_the_simple_tak_reference_completes_or_blocks_a_path_and_claims_no_values(size):
+def test_on_a_large_board_simple_taks_players_complete_or_block_a_path_and_claim_no_values(size):
     game = arena.make("SimpleTak", board_size=size)
     cells = [size * row + column for column in range(size - 1) for row in (0, size - 1)]  # O's top row, X's bottom row.
     for played in (cells, cells[:-1]):
         state = after_moves(game.new(0), *played)
         observation, actions = state.observe(state.player), state.legal_actions()
         assert game.find_reference_actions(observation, actions, None) == [f"[{size - 1}]"]
+        assert game.find_careless_actions(observation, actions) == [f"[{size - 1}]"]
         assert game.compute_exact_values(observation, actions) is None
 
 

@@ -50,3 +50,10 @@ def test_the_tic_tac_toe_reference_never_loses_and_beats_every_shortcut():
         scores = play_reference_against(game, opponent, 40)
         assert min(scores) >= 0
         assert sum(scores) >= 15
+
+
+@pytest.mark.parametrize(("cells", "chosen"), [("0", "12345678"), ("031", "2"), ("0314", "2"), ("03184", "27")])
+def test_the_careless_tic_tac_toe_player_takes_a_win_else_blocks_one_else_plays_anywhere(cells, chosen):
+    game, state = arena.make("TicTacToe"), after_moves("TicTacToe", *cells)
+    actions = game.find_careless_actions(state.observe(state.player), state.legal_actions())
+    assert "".join(action[1] for action in actions) == chosen
