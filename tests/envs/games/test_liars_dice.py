@@ -104,7 +104,7 @@ def test_the_reference_reads_the_called_round_from_its_own_seat(player, other_ca
 
 def test_the_careless_player_makes_the_moves_that_are_right_for_most_of_the_opponents_rolls():
     game, asked = arena.make("LiarsDice", num_dice=3), 0
-    for state in positions(game, 10):
+    for state in positions(game, 40):
         dice, actions = numbers_after(state, "Your dice", state.player), state.legal_actions()
         rolls = list(product(range(1, 7), repeat=numbers_after(state, "Dice left", state.player)[1]))
         shares = {}
@@ -117,3 +117,8 @@ def test_the_careless_player_makes_the_moves_that_are_right_for_most_of_the_oppo
         found, asked = game.find_careless_actions(state.observe(state.player), actions), asked + 1
         assert found == (likely or [action for action in actions if shares[action] == max(shares.values())])
     assert asked > 20
+
+
+def test_the_reference_punishes_an_opponent_who_always_bids_one_more_of_its_face():
+    opponent = play_shortcut("LiarsDice", "bid one more of the same face while plausible, else call")
+    assert score_reference("LiarsDice", opponent, 30) >= 0.85
