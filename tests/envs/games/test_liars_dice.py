@@ -104,7 +104,7 @@ def test_the_reference_reads_the_called_round_from_its_own_seat(player, other_ca
 
 def test_the_careless_player_makes_the_moves_that_are_right_for_most_of_the_opponents_rolls():
     game, asked = arena.make("LiarsDice", num_dice=3), 0
-    for state in positions(game, 40):
+    for state in (state for seed in range(5) for state in positions(game, seed)):
         dice, actions = numbers_after(state, "Your dice", state.player), state.legal_actions()
         rolls = list(product(range(1, 7), repeat=numbers_after(state, "Dice left", state.player)[1]))
         shares = {}
