@@ -146,6 +146,9 @@ class _Episode:
                 self.moves.append(action)
             self._check_exact_values(state)
             self._check_reference_actions(state)
+            if self.game.has_careless_player:
+                careless = self.game.find_careless_actions(state.observe(state.player or 0), state.known_actions())
+                self._check_actions(state, careless, f"find_careless_actions gave {careless!r:.200}")
 
     def _check_exact_values(self, state: State) -> None:
         actions, (worst, best) = state.known_actions(), self.game.score_range
@@ -162,6 +165,11 @@ class _Episode:
     def _check_reference_actions(self, state: State) -> None:
         found, again = (ask_reference(self.game, state, self.seed) for _ in range(2))
         gave = f"find_reference_actions gave {found!r:.200}"
+        self._check_actions(state, found, gave)
+        is_repeated = list(found) == list(again)
+        _require(is_repeated, f"{gave}, then {again!r:.200} for the same draws. Take all chance from `draws`.")
+
+    def _check_actions(self, state: State, found: Sequence[str], gave: str) -> None:
         _require(_is_list(found) and len(found), f"{gave}, not a list of one or more actions.")
         for action in found:
             if action not in state.known_actions():
@@ -169,8 +177,6 @@ class _Episode:
                     state.clone().apply(action)  # Free text allows more than the known actions.
                 except IllegalAction as error:
                     raise GameError(f"{gave}, but {error}") from None
-        is_repeated = list(found) == list(again)
-        _require(is_repeated, f"{gave}, then {again!r:.200} for the same draws. Take all chance from `draws`.")
 
     def _check_turn(self, state: State) -> None:
         actions = state.known_actions()

@@ -72,7 +72,9 @@ def test_openings_are_shortened_where_they_have_no_room_and_else_refused():
 def test_exact_values_must_be_a_draw_that_can_be_thrown_away():
     class Valued(ShortNim):
         def compute_exact_values(self, observation, actions):
-            return {24: [0, 0, 0], 20: [0, -1, -1], 19: [0, 0, 0], 18: [1, 0, -1]}.get(int(observation.split()[-1]), [-1] * 3)
+            return {24: [0, 0, 0], 20: [0, -1, -1], 19: [0, 0, 0], 18: [1, 0, -1]}.get(
+                int(observation.split()[-1]), [-1] * 3
+            )
 
     assert set(map(count_objects, list_starts(Valued(piles=(24,)), 10))) == {20}
 

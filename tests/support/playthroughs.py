@@ -10,6 +10,7 @@ from pathlib import Path
 
 import npo_arena as arena
 from npo_arena.core.seeds import fingerprint
+from npo_arena.envs.playout import random_play
 
 FOLDER = Path(__file__).parents[1] / "envs" / "playthroughs"
 WORDS = Path(__file__).parents[1] / "data" / "words"
@@ -53,6 +54,11 @@ def playthrough(name):
         parts.append(f"Seed {seed}, {digest}\n{' '.join(moves)}\n{ending}\n{state.scores()} {state.metrics()}")
     if game.has_reference:
         parts.append(f"The reference, seed 0\n{' '.join(islice(play_reference(game, 0), _REFERENCE_MOVES))}")
+    if game.has_careless_player:
+        state = game.new(0)
+        seen = [(state.observe(state.player), state.legal_actions()) for _ in random_play(state, 0)]
+        chosen = [game.find_careless_actions(*each) for each in seen if each[1][1:]]
+        parts.append(f"The careless player, {fingerprint(chosen)[:16]}")
     return "\n\n".join(parts) + "\n"
 
 

@@ -8,7 +8,7 @@ from npo_arena.envs.bridge import Env, TextArenaGame, mover_loses
 from npo_arena.envs.openings import Opening, has_equal_pieces
 from npo_arena.envs.scripted_play import Shortcut, select_best
 from npo_arena.envs.solvers.bitboards import read_squares
-from npo_arena.envs.solvers.breakthrough import find_best_steps
+from npo_arena.envs.solvers.breakthrough import find_best_steps, find_safe_steps
 from npo_arena.envs.text import grid
 
 
@@ -18,6 +18,7 @@ class Breakthrough(TextArenaGame):
     - A player who cannot move loses. In TextArena the game stays open, with no move to make.
     - There is no `is_open`, and so no `blind` variant: on a hidden board, the legal set would give it away.
     - The reference searches a few moves ahead. It is not exact.
+    - The ladder's careless player takes a piece, leaves none unguarded and stops a runner, and else plays at random.
     """
 
     name = "Breakthrough"
@@ -25,6 +26,7 @@ class Breakthrough(TextArenaGame):
     players = 2
     information = "perfect"
     opening = Opening(lengths=(4,), lookahead=2, is_quiet=True)
+    careless_strength = 0.25
 
     board_size: int = Field(8, ge=5, le=16)
 
@@ -65,6 +67,9 @@ class Breakthrough(TextArenaGame):
 
     def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:
         return find_best_steps(observation, actions)
+
+    def find_careless_actions(self, observation: str, actions: Sequence[str]) -> Sequence[str]:
+        return find_safe_steps(observation, actions)
 
     def list_shortcuts(self) -> Mapping[str, Shortcut]:
         return {

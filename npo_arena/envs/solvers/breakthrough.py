@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from npo_arena.envs.scripted_play import select_best
 from npo_arena.envs.solvers.alpha_beta import WIN, find_best_actions
 from npo_arena.envs.solvers.bitboards import read_rows, read_side, read_squares, split_bits, to_bitboard
 
@@ -13,6 +14,17 @@ type _Position = tuple[int, int, bool]  # Bitboards of White's pieces and Black'
 
 
 def find_best_steps(observation: str, actions: Sequence[str]) -> list[str]:
+    board, after = _play_each(observation, actions)
+    return find_best_actions(after, board.expand, board.evaluate, _NODES)
+
+
+def find_safe_steps(observation: str, actions: Sequence[str]) -> list[str]:
+    """The moves that are best by the material and the threats right after them."""
+    board, after = _play_each(observation, actions)
+    return select_best(actions, (-board.evaluate(position, counts_placement=False) for position in after.values()))
+
+
+def _play_each(observation: str, actions: Sequence[str]) -> tuple["_Board", dict[str, _Position]]:
     rows = read_rows(observation)
     board, cells = _build_board(len(rows)), "".join(row + " " for row in reversed(rows))
     position = to_bitboard(cells, "W"), to_bitboard(cells, "B"), read_side(observation) == "W"
@@ -20,7 +32,7 @@ def find_best_steps(observation: str, actions: Sequence[str]) -> list[str]:
         action: _play(position, sum(1 << file + rank * board.width for file, rank in read_squares(action)))
         for action in actions
     }
-    return find_best_actions(after, board.expand, board.evaluate, _NODES)
+    return board, after
 
 
 def _play(position: _Position, move: int) -> _Position:
@@ -54,7 +66,7 @@ class _Board:
             for lower in split_bits(white & targets >> step if is_white else black >> step & targets):
                 yield _play(position, lower | lower << step)
 
-    def evaluate(self, position: _Position) -> int:
+    def evaluate(self, position: _Position, counts_placement: bool = True) -> int:
         white, black, is_white = position
         if white & self._top or black & self._bottom:
             return -WIN
@@ -70,18 +82,19 @@ class _Board:
             return -WIN
         if targets & goal:
             return WIN // 2
+        pieces = (white.bit_count() - black.bit_count()) * (1 if is_white else -1) + bool(free_captures)
+        if not counts_placement:
+            return _PIECE * pieces
         white_steps, black_steps = (
             up & empty & (white_reach | ~black_reach),
             down & empty & (black_reach | ~white_reach),
         )
-        lead = (
-            _PIECE * (white.bit_count() - black.bit_count())
-            + _COVERED * ((white & white_reach).bit_count() - (black & black_reach).bit_count())
-            + _SAFE_STEP * (white_steps.bit_count() - black_steps.bit_count())
+        lead = _COVERED * ((white & white_reach).bit_count() - (black & black_reach).bit_count()) + _SAFE_STEP * (
+            white_steps.bit_count() - black_steps.bit_count()
         )
         for bonus, white_zone, black_zone in self._zones:
             lead += bonus * ((white & white_zone).bit_count() - (black & black_zone).bit_count())
-        return (lead if is_white else -lead) + (_PIECE if free_captures else 0)
+        return _PIECE * pieces + (lead if is_white else -lead)
 
 
 _build_board = lru_cache(maxsize=16)(_Board)

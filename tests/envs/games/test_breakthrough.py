@@ -58,3 +58,13 @@ def test_the_shortcuts_read_ranks_of_two_digits():
     assert shortcuts["push the foremost piece"](actions, 0) == ["[d9d10]"]
     assert shortcuts["capture, or push the rearmost piece"](actions, 0) == ["[b5c6]"]
     assert shortcuts["capture, or push the rearmost piece"](["[a2a1]", "[b11c10]"], 1) == ["[a2a1]"]
+
+
+def test_the_careless_player_takes_a_free_piece_and_steps_into_no_capture():
+    game = arena.make(spec := "Breakthrough:board_size=5")
+    for rows, expected in (
+        ("W...W ..... .B... ..... ....B", ["[e1e2]"]),
+        ("....W W.... .B... ..... ....B", ["[a2b3]"]),
+    ):
+        state = set_up(spec, rows)
+        assert game.find_careless_actions(state.observe(0), state.legal_actions()) == expected
