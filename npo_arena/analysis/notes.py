@@ -11,7 +11,7 @@ from npo_arena.store.events import FAILED_TRAINING, GROUP, ONE_START, OVERLAP, R
 from npo_arena.store.log import Log
 
 if TYPE_CHECKING:
-    from npo_arena.analysis.results import Result
+    from npo_arena.analysis.rows import Result
 
 _MOST_LISTED, _MOST_BLIND_SKILL = 5, 0.5
 

@@ -1,74 +1,25 @@
 """The results of one run or several, computed from their stores alone."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from html import escape
 from itertools import combinations
 from os import PathLike
 from pathlib import Path
-from statistics import fmean
-from typing import Any
 
 from npo_arena.analysis import notes, tables
 from npo_arena.analysis.comparison import Comparison, compare, explain_unpaired, overall
 from npo_arena.analysis.costs import Cost, cost
-from npo_arena.analysis.scores import Entry, count_spent
-from npo_arena.analysis.skill import measure_skill
+from npo_arena.analysis.rows import Result, build_row
+from npo_arena.analysis.scores import Entry
 from npo_arena.core.errors import UsageError
-from npo_arena.core.records import ILLEGAL
 from npo_arena.core.usage import Usage
 from npo_arena.store import database
-from npo_arena.store.events import SHORTCUT
 from npo_arena.store.run_store import RunStore
 
 _ROWS_IN_REPR = 12
-NOT_ABOVE_BLIND = ", but no better than blind"
-
-
-@dataclass(frozen=True)
-class Result:
-    """One row of the table: an agent or method at a game."""
-
-    game: str
-    name: str
-    boards: int
-    mean: float
-    gain: float | None  # Over the game's first row, on the same boards. None if the two cannot be paired.
-    low: float | None
-    high: float | None
-    spent: int  # Training and validation episodes; with repeats, the most of any.
-    verdict: str  # By the corrected interval.
-    illegal: int  # Test episodes that it forfeited by an illegal move.
-    p: float | None = None
-    corrected_p: float | None = None
-    illegal_replies: int = 0
-    mode: str = ""  # "structured" or "parsed" for an agent behind a chat API.
-    metrics: dict[str, float] = field(default_factory=dict, hash=False)  # Means of the game's own measures.
-    outcomes: tuple[tuple[int, int, int], ...] = ()  # Between two players: wins, draws and losses from each seat.
-    at_reasoning_limit: float | None = None  # The share of its replies in the test whose reasoning was cut off.
-    failed: int = 0  # Test episodes that got no answer. Their boards are not among `boards`.
-    trained_on: int = 0  # Test boards that are left out since it was trained on them.
-    cut_answers: int = 0  # Answers in the test that ran into their limit of tokens.
-    opponent: str = ""  # Its name; empty in a game for one.
-    skill: float | None = None  # The mean on the scale where `random` is 0 and `reference` 1.
-    skill_low: float | None = None  # Its 95% interval. None while those two cannot be told apart.
-    skill_high: float | None = None
-    beats_blind: bool | None = None  # Whether its gain over `blind` is detectable, uncorrected.
-    blunders: float | None = None  # The share of its choices that threw value away, where values are known exactly.
-    met_in_training: float | None = None  # The share of its test decisions that it had met in training.
-    shortcut: str = ""  # For the baseline `blind`: the policy that it plays.
-
-    @property
-    def full_verdict(self) -> str:
-        """The verdict, with the warning that a gain may be a shortcut's."""
-        return self.verdict + (NOT_ABOVE_BLIND if self.verdict == "better" and self.beats_blind is False else "")
-
-    def __repr__(self) -> str:
-        gain = f", gain {self.gain:+.3f} [{self.low:+.3f}, {self.high:+.3f}]" if self.p is not None else ""
-        skill = "" if self.skill is None else f", skill {self.skill:.2f}"
-        return f"<Result {self.game!r}, {self.name!r}: mean {self.mean:.3f}{skill}{gain}, {self.full_verdict}>"
 
 
 @dataclass(frozen=True)
@@ -141,12 +92,12 @@ def analyse(stores: Sequence[RunStore]) -> tuple[Results, Entries]:
         for entry in entries:
             scale = next((each for each in scales if not explain_unpaired(entry, each["random"])), {})
             if entry.point is not None and not explain_unpaired(entry, entries[0]):
-                rows.append(_row(entry, compare(entry, entries[0], max(len(meetings), 1))[0], scale))
+                rows.append(build_row(entry, compare(entry, entries[0], max(len(meetings), 1))[0], scale))
             else:
-                rows.append(_row(entry, compared.get((entry, entries[0]), [None])[0], scale))
+                rows.append(build_row(entry, compared.get((entry, entries[0]), [None])[0], scale))
         rows[-len(entries)] = replace(rows[-len(entries)], gain=0.0, low=0.0, high=0.0, verdict="baseline")
         for scale in scales:
-            by_name = {name: replace(_row(each, None, scale), verdict="baseline") for name, each in scale.items()}
+            by_name = {name: replace(build_row(each, None, scale), verdict="baseline") for name, each in scale.items()}
             baselines += by_name.values()
             remarks += notes.on_baselines(by_name)
             paid_baselines += [each for each in scale.values() if each.logs[0].usage(is_test=True)]
@@ -201,43 +152,3 @@ def _entries(stores: Sequence[RunStore]) -> Iterator[Entry]:
                 for point in (*store.points(name), None):
                     logs = store.repeats(game, name, point or 0)
                     yield Entry(store, run + logs[0].key.label, name, logs, point)
-
-
-def _row(entry: Entry, comparison: Comparison | None, baselines: Mapping[str, Entry]) -> Result:
-    tests, seats = entry.tests, range(entry.seats) if entry.seats > 1 else ()
-
-    paired: dict[str, Any] = {
-        key: getattr(comparison, key, None) for key in ("gain", "low", "high", "p", "corrected_p")
-    }
-
-    skill, blind = measure_skill(entry, baselines), baselines.get("blind")
-
-    def count(seat: int, sign: int) -> int:
-        return sum(test.outcomes[seat, sign] for test in tests)
-
-    return Result(
-        entry.game,
-        entry.label,
-        len(entry.boards),
-        fmean(test.scores[board] for test in tests for board in entry.boards),
-        **paired,
-        spent=max(map(count_spent, entry.logs)),
-        verdict=comparison.verdict if comparison else "not comparable",
-        illegal=sum(test.counts[ILLEGAL] for test in tests),
-        illegal_replies=sum(test.illegal_replies for test in tests),
-        mode=entry.chat_mode,
-        metrics=entry.metrics,
-        outcomes=tuple((count(seat, 1), count(seat, 0), count(seat, -1)) for seat in seats),
-        at_reasoning_limit=entry.share_at_limit,
-        failed=sum(len(test.failures) for test in tests),
-        trained_on=len({event["board"] for test in tests for event in test.trained_on}),
-        cut_answers=sum(test.cut_answers for test in tests),
-        opponent=entry.opponent,
-        skill=skill.value,
-        skill_low=skill.low,
-        skill_high=skill.high,
-        beats_blind=compare(entry, blind, 1)[0].low > 0 if blind else None,
-        blunders=entry.share_of_blunders,
-        met_in_training=entry.share_met_in_training,
-        shortcut="; ".join(dict.fromkeys(event["name"] for event in entry.logs[0].events(SHORTCUT))),
-    )

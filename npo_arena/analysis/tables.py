@@ -11,7 +11,8 @@ from npo_arena.core.usage import Usage
 
 if TYPE_CHECKING:
     from npo_arena.analysis.comparison import Comparison
-    from npo_arena.analysis.results import Result, Results
+    from npo_arena.analysis.results import Results
+    from npo_arena.analysis.rows import Result
 
 type Table = list[dict[str, str]]
 

@@ -9,7 +9,8 @@ from npo_arena.core.text import printable
 from npo_arena.core.values import drop_none
 
 if TYPE_CHECKING:
-    from npo_arena.analysis.results import Result, Results
+    from npo_arena.analysis.results import Results
+    from npo_arena.analysis.rows import Result
 
 _JSON_FIELDS = ("game", "name", "boards", "mean", "gain", "low", "high")
 _IF_ANY = ("mode", "failed", "trained_on", "opponent", "shortcut")

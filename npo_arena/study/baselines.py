@@ -57,18 +57,18 @@ def play_baseline(task: GameTask, agent: Agent, opponent: Agent, starts: Iterabl
 
     A user's game may read files that change, so it is never cached, and keeps its moves to be checked by.
     """
-    file, prompts = _name_cache_file(task, agent, opponent), task.prompts_from(NEUTRAL_PROMPT)
-    cached, is_changed = _read_cache(file) if task.game.is_built_in else {}, False
+    file = _name_cache_file(task, agent, opponent) if task.game.is_built_in else None
+    cached, is_changed, prompts = _read_cache(file) if file else {}, False, task.prompts_from(NEUTRAL_PROMPT)
     try:
         for start in starts:
             if not (played := cached.get(start)):
                 episode = play_alone(seat_agents(task, start, prompts, agent, opponent))
                 played = Played(episode, describe_shortcut(task.game, start.seat, agent))
-                if task.game.is_built_in:
+                if file:
                     played, is_changed = cached.setdefault(start, _decode(*_encode(played))), True
             yield played
     finally:  # Also what was played before an interruption.
-        if is_changed:
+        if file and is_changed:
             with suppress(OSError):  # A home that cannot be written costs only time.
                 file.parent.mkdir(parents=True, exist_ok=True)
                 replace_text(file, json.dumps(list(map(_encode, cached.values()))))
@@ -99,7 +99,8 @@ def store_baseline(store: RunStore, log: Log, task: GameTask, agent: Agent, oppo
 
 
 def _name_cache_file(task: GameTask, agent: Agent, opponent: Agent) -> Path:
-    key = fingerprint(_hash_package(), task.identity, [agent.identity, opponent.identity][: task.seats])
+    players = [agent.identity, opponent.identity][: task.seats]
+    key = fingerprint(_hash_package(), task.identity, players, task.fingerprint(0))  # A board shows another word list.
     return user_cache_path("npo_arena") / "baselines" / f"{task.name}-{agent.name}-{key[:24]}.json"
 
 

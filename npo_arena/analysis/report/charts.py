@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from npo_arena.analysis.comparison import ALL_GAMES, Comparison
-from npo_arena.analysis.results import Result
+from npo_arena.analysis.rows import Result
 from npo_arena.analysis.scores import Entry
 from npo_arena.core.text import printable
 
