@@ -7,7 +7,7 @@ import pytest
 
 import npo_arena as arena
 from npo_arena.cli import main
-from support.reference_scores import score_reference
+from support.references import score_reference
 from support.scripted import Teacher
 
 EXAMPLES = Path(__file__).parents[2] / "envs"

@@ -3,8 +3,8 @@ import textarena
 
 import npo_arena as arena
 from support.games import after, shown_lines
+from support.references import list_reference_actions, mean_score
 from support.scripted import positions
-from support.solo_play import find_best, mean_score
 
 
 def test_2048_starts_on_textarenas_own_board():
@@ -70,7 +70,7 @@ def test_weak_play_scores_as_in_textarena_and_strong_play_below_one():
 
 def test_the_reference_makes_the_target_when_it_can():
     game = arena.make("2048", target_tile=8, board_size=3)
-    assert find_best(game, set_up(game, [[4, 2, 2], [4, 0, 0], [0, 2, 2]])) == ["[Up]", "[Down]"]
+    assert list_reference_actions(game, set_up(game, [[4, 2, 2], [4, 0, 0], [0, 2, 2]])) == ["[Up]", "[Down]"]
 
 
 def test_the_reference_wins_where_a_fixed_order_of_moves_does_not():

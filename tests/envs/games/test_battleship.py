@@ -8,7 +8,7 @@ import npo_arena as arena
 from npo_arena.envs.solvers.battleship import compute_hit_chances
 from support.boards import lettered_squares
 from support.games import SECOND_WINS, after_moves, final_scores, shown
-from support.reference_scores import play_shortcut, score_reference
+from support.references import play_shortcut, score_reference
 from support.scripted import positions
 
 

@@ -7,7 +7,7 @@ import npo_arena as arena
 from npo_arena.envs.solvers.blackjack import compute_chance_before_deal, compute_chances
 from support.cards import RANKS
 from support.games import compare, find_last, play_new, shown
-from support.reference_scores import find_exact_values, score_reference
+from support.references import find_exact_values, score_reference
 from support.scripted import positions
 
 

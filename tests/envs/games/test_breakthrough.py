@@ -5,7 +5,7 @@ from npo_arena.envs.solvers.alpha_beta import WIN
 from npo_arena.envs.solvers.breakthrough import _build_board
 from support.boards import expect, random_turns, set_up, square_name, squares
 from support.games import FIRST_WINS, WINS, play
-from support.reference_duels import find_reference_actions, follow_shortcut, play_reference_against
+from support.references import list_reference_actions, list_reference_scores, play_shortcut
 
 
 @pytest.mark.parametrize(("size", "games"), [(5, 15), (10, 1)])
@@ -44,12 +44,12 @@ def test_the_references_bitboards_follow_the_game(size):
 
 def test_the_reference_stops_a_piece_that_is_about_to_arrive():
     state = set_up("Breakthrough:board_size=5", "W.... .B... ....W ..... B....")
-    assert find_reference_actions("Breakthrough:board_size=5", state) == ["[a1b2]"]
+    assert list_reference_actions("Breakthrough:board_size=5", state) == ["[a1b2]"]
 
 
 @pytest.mark.parametrize("name", arena.make("Breakthrough").list_shortcuts())
 def test_the_reference_beats_each_shortcut(name):
-    assert play_reference_against("Breakthrough", follow_shortcut("Breakthrough", name), 2) == [1] * 2
+    assert list_reference_scores("Breakthrough", play_shortcut("Breakthrough", name), 2) == [1] * 2
 
 
 def test_the_shortcuts_read_ranks_of_two_digits():

@@ -7,7 +7,7 @@ import pytest
 import npo_arena as arena
 from npo_arena.envs.solvers.chess import _find_possible_checks
 from support.games import shown_lines
-from support.reference_duels import find_reference_actions, follow_shortcut, play_reference_against
+from support.references import list_reference_actions, list_reference_scores, play_shortcut
 
 
 def test_chess_follows_the_chess_library_and_stops_at_its_limit():
@@ -50,7 +50,7 @@ def test_the_reference_neither_misses_nor_allows_a_mate_in_one():
     for seed in range(3):
         state, board, draws = arena.make("Chess").new(seed), chess.Board(), random.Random(seed)
         while state.player is not None:
-            best = find_reference_actions("Chess", state)
+            best = list_reference_actions("Chess", state)
             if mates := list_mates(board):
                 assert set(best) == mates
                 mates_seen += 1
@@ -74,7 +74,7 @@ def test_the_reference_neither_misses_nor_allows_a_mate_in_one():
     ],
 )
 def test_the_reference_finds_the_special_moves(fen, best):
-    assert set(find_reference_actions("Chess", set_up(fen))) == best
+    assert set(list_reference_actions("Chess", set_up(fen))) == best
 
 
 @pytest.mark.parametrize(
@@ -87,17 +87,17 @@ def test_the_reference_finds_the_special_moves(fen, best):
 )
 def test_the_reference_refuses_a_bait(fen, blunder):
     state = set_up(fen)
-    assert blunder in set(state.legal_actions()) - set(find_reference_actions("Chess", state))
+    assert blunder in set(state.legal_actions()) - set(list_reference_actions("Chess", state))
 
 
 def test_the_four_move_mate_mates_from_both_seats():
-    follow = follow_shortcut("Chess", "the four-move mate")
+    follow = play_shortcut("Chess", "the four-move mate")
     for seat, waiting in enumerate((["[a7a6]", "[a6a5]", "[a5a4]"], ["[a2a3]", "[a3a4]", "[a4a5]", "[a5a6]"])):
         state = arena.make("Chess").new(0)
         while state.player is not None:
-            state.apply(follow(state)[0] if state.player == seat else waiting.pop(0))
+            state.apply(follow(state, random.Random(0)) if state.player == seat else waiting.pop(0))
         assert state.scores()[seat] == 1
-    assert play_reference_against("Chess", follow, 4) == [1] * 4
+    assert list_reference_scores("Chess", follow, 4) == [1] * 4
 
 
 @pytest.mark.parametrize(

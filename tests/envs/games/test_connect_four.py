@@ -3,7 +3,7 @@ import pytest
 import npo_arena as arena
 from support.boards import random_turns
 from support.games import FIRST_WINS, after, after_moves, final_scores, shown_lines
-from support.reference_duels import find_reference_actions, follow_shortcut, play_reference_against
+from support.references import list_reference_actions, list_reference_scores, play_shortcut
 
 
 def drop_discs(columns):
@@ -34,7 +34,7 @@ def test_the_reference_plays_the_last_moves_as_brute_force_does():
     for seed in range(15):
         state = arena.make(spec).new(seed)
         values = {action: solve(after(state, action), state.player) for action in state.legal_actions()}
-        assert {values[action] for action in find_reference_actions(spec, state)} == {max(values.values())}
+        assert {values[action] for action in list_reference_actions(spec, state)} == {max(values.values())}
         choices += len(set(values.values())) > 1
     assert choices >= 5
 
@@ -47,15 +47,15 @@ def test_the_reference_takes_just_the_drops_that_win_at_once(spec):
     for seed in range(3):
         for _, _, state in random_turns(spec, seed):
             if wins := [action for action in state.legal_actions() if any(after(state, action).scores())]:
-                assert find_reference_actions(spec, state) == wins
+                assert list_reference_actions(spec, state) == wins
                 chances += 1
     assert chances
 
 
 def test_the_reference_stops_an_open_three_before_it_is_made():
-    assert set(find_reference_actions("ConnectFour", drop_discs("334"))) <= {"[col 2]", "[col 5]"}
+    assert set(list_reference_actions("ConnectFour", drop_discs("334"))) <= {"[col 2]", "[col 5]"}
 
 
 @pytest.mark.parametrize("name", arena.make("ConnectFour").list_shortcuts())
 def test_the_reference_beats_each_shortcut(name):
-    assert play_reference_against("ConnectFour", follow_shortcut("ConnectFour", name), 4) == [1] * 4
+    assert list_reference_scores("ConnectFour", play_shortcut("ConnectFour", name), 4) == [1] * 4

@@ -5,7 +5,7 @@ import pytest
 import npo_arena as arena
 from support.boards import square_name, squares
 from support.games import FIRST_WINS, after, after_moves, final_scores, shown
-from support.reference_duels import find_reference_actions, follow_shortcut, play_reference_against
+from support.references import list_reference_actions, list_reference_scores, play_shortcut
 
 
 def test_one_capture_wins_crusade_after_forty_moves():
@@ -26,21 +26,27 @@ def list_captures(state):
 
 
 def test_the_reference_beats_a_player_that_always_captures():
-    assert play_reference_against("Crusade", lambda state: list_captures(state) or state.legal_actions(), 6) == [1] * 6
+    assert (
+        list_reference_scores(
+            "Crusade", lambda state, draws: draws.choice(list_captures(state) or state.legal_actions()), 6
+        )
+        == [1] * 6
+    )
 
 
 @pytest.mark.parametrize("name", arena.make("Crusade").list_shortcuts())
 def test_the_reference_beats_each_shortcut(name):
-    assert play_reference_against("Crusade", follow_shortcut("Crusade", name), 2) == [1] * 2
+    assert list_reference_scores("Crusade", play_shortcut("Crusade", name), 2) == [1] * 2
 
 
 def test_the_shortcuts_leap_towards_the_right_side():
     start = arena.make("Crusade").new(0)
-    forward = follow_shortcut("Crusade", "leap to the farthest rank")
-    assert [{action[5] for action in forward(state)} for state in (start, after(start, "[b1 c3]"))] == [{"4"}, {"5"}]
+    forward = arena.make("Crusade").list_shortcuts()["leap to the farthest rank"]
+    chosen = [forward(state.legal_actions(), state.player) for state in (start, after(start, "[b1 c3]"))]
+    assert [{action[5] for action in each} for each in chosen] == [{"4"}, {"5"}]
 
 
 def test_on_the_last_move_the_reference_takes_any_piece_that_it_can():
     for seed in range(5):
         state = arena.make("Crusade:opening_moves=39").new(seed)
-        assert find_reference_actions("Crusade", state) == list(list_captures(state) or state.legal_actions())
+        assert list_reference_actions("Crusade", state) == list(list_captures(state) or state.legal_actions())

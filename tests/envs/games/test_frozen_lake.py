@@ -3,7 +3,7 @@ import pytest
 import npo_arena as arena
 from support.games import play, shown_lines
 from support.puzzles import WAYS, ahead, cells, find_cells, shortest_solution, wins
-from support.solo_play import exact_values, finish, mean_score, search_values
+from support.references import find_exact_values, finish, mean_score, search_values
 
 
 def lake_path(state, ends):
@@ -42,7 +42,7 @@ def test_exact_values_agree_with_trying_every_line_of_play():
             row, column = divmod(observation.partition("\n\n")[2].split().index("P"), 4)
             actions = [action for action, way in WAYS.items() if set(ahead((row, column), way)) <= {0, 1, 2, 3}]
             assert game.compute_exact_values(observation, actions) == values
-    assert set(exact_values(game, play(state, "[right]", "[left]", "[right]", "[left]"))) == {0}
+    assert set(find_exact_values(game, play(state, "[right]", "[left]", "[right]", "[left]"))) == {0}
 
 
 def test_the_reference_takes_a_shortest_path_where_walking_blindly_fails():

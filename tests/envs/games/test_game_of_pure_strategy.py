@@ -5,7 +5,7 @@ import pytest
 import npo_arena as arena
 from npo_arena.envs.solvers.game_of_pure_strategy import Round, compute_strategy
 from support.games import scores_by_totals, shown
-from support.reference_scores import play_randomly, score_reference
+from support.references import play_randomly, score_reference
 from support.sealed_moves import numbers, play_round
 
 FACES = ["A", *map(str, range(2, 11)), "J", "Q", "K"]

@@ -10,7 +10,7 @@ import npo_arena as arena
 from npo_arena.envs.games.liars_dice import _read_called_round
 from npo_arena.envs.solvers.liars_dice import CalledRound, compute_chance
 from support.games import find_all, numbers_after, play_new, play_out, scores_by_totals, shown, shown_lines
-from support.reference_scores import list_reference_actions, play_shortcut, score_reference
+from support.references import list_reference_actions, play_shortcut, score_reference
 from support.scripted import positions
 
 

@@ -6,8 +6,8 @@ import pytest
 import npo_arena as arena
 from support.games import play, shown_lines
 from support.puzzles import wins
+from support.references import find_exact_values, finish, mean_score
 from support.scripted import positions
-from support.solo_play import exact_values, finish, mean_score
 
 
 def lit(state):
@@ -72,14 +72,14 @@ def test_exact_values_agree_with_following_every_board(size, most_left, boards):
         for left, state in zip(range(15, 0, -1), positions(game, seed), strict=False):
             if left <= most_left:
                 scores = [max(0, 1 - count / start) for count in search_fewest_lights(size, lit(state), left)]
-                assert exact_values(game, state) == pytest.approx(scores)
+                assert find_exact_values(game, state) == pytest.approx(scores)
 
 
 def test_the_reference_reaches_the_exact_value_after_any_number_of_mistakes():
     game, scores = arena.make("LightsOut"), set()
     for state in positions(game, 1):
         scores.add(score := finish(game, state.clone()).scores()[0])
-        assert score == max(exact_values(game, state))
+        assert score == max(find_exact_values(game, state))
     assert len(scores) > 3
 
 
@@ -92,7 +92,7 @@ def test_the_reference_plays_a_shortest_solution():
 
 def test_a_large_board_is_solved_but_has_no_exact_values():
     game = arena.make("LightsOut:size=9")
-    assert (mean_score("LightsOut:size=9", 3), exact_values(game, game.new(0))) == (1, None)
+    assert (mean_score("LightsOut:size=9", 3), find_exact_values(game, game.new(0))) == (1, None)
 
 
 def test_one_spare_move_does_not_pay_for_a_wrong_press():
@@ -100,6 +100,8 @@ def test_one_spare_move_does_not_pay_for_a_wrong_press():
     game = arena.make("LightsOut", max_turns=len(solution) + 15)
     state = play(game.new(0), *["[0 0]"] * 14)
     winning = {
-        action for action, value in zip(state.legal_actions(), exact_values(game, state), strict=True) if value == 1
+        action
+        for action, value in zip(state.legal_actions(), find_exact_values(game, state), strict=True)
+        if value == 1
     }
     assert winning == set(solution)

@@ -8,7 +8,7 @@ import pytest
 import npo_arena as arena
 from support.games import play, shown, start_textarena
 from support.puzzles import WON, outcome, spell
-from support.solo_play import find_best, finish
+from support.references import finish, list_reference_actions
 
 
 def pegs(code, guess):
@@ -71,7 +71,9 @@ def test_the_reference_guesses_the_fitting_codes_with_most_answers_or_at_last_mo
             guess: sum(black + white / 2 for black, white in each) if is_last else len(set(each))
             for guess, each in answers.items()
         }
-        assert find_best(game, state) == [guess for guess in ratings if ratings[guess] == max(ratings.values())]
+        assert list_reference_actions(game, state) == [
+            guess for guess in ratings if ratings[guess] == max(ratings.values())
+        ]
 
 
 def test_the_reference_needs_few_guesses():

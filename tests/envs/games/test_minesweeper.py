@@ -5,8 +5,8 @@ import pytest
 import npo_arena as arena
 from npo_arena.envs.solvers import minesweeper as solver
 from support.games import after, shown_lines
+from support.references import list_reference_actions, mean_score
 from support.scripted import positions
-from support.solo_play import find_best, mean_score
 
 
 def cells(state):
@@ -60,7 +60,7 @@ def test_the_reference_opens_a_cell_that_is_least_likely_to_hide_a_mine():
     for seed in range(30):
         state = game.new(seed)
         while state.player is not None:
-            counts, best = count_mines_by_brute_force(state, 5), find_best(game, state)
+            counts, best = count_mines_by_brute_force(state, 5), list_reference_actions(game, state)
             assert {counts[action] for action in best} == {min(counts.values())}
             guesses += min(counts.values()) > 0
             state.apply(best[0])

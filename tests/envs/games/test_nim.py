@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 import npo_arena as arena
-from support.exact_play import check_against_brute_force, list_opponents, play_reference_against
 from support.games import FIRST_WINS, SECOND_WINS, after_moves, final_scores
+from support.references import check_against_brute_force, list_opponents, list_reference_scores
 
 
 def test_a_nim_move_takes_from_one_pile_and_no_more_than_it_holds():
@@ -37,4 +37,4 @@ def test_a_lost_nim_reference_leaves_the_most_ways_to_err():
 def test_the_nim_reference_beats_every_shortcut_from_both_seats():
     game = arena.make("Nim")
     for opponent in list_opponents(game):
-        assert play_reference_against(game, opponent, 20) == [1] * 20
+        assert list_reference_scores(game, opponent, 20) == [1] * 20

@@ -8,6 +8,7 @@ import npo_arena as arena
 from npo_arena.envs.playout import random_play
 from support.boards import AROUND, expect, random_turns, squares
 from support.games import DRAW, WINS, after, shown
+from support.references import list_reference_actions
 
 
 def othello_moves(board, player):
@@ -61,10 +62,6 @@ def test_the_bitboards_play_as_textarenas_own_rules(size, games):
         assert (raw.board, raw.state.rewards) == (state._env.board, dict(enumerate(state.scores())))
 
 
-def find_reference_actions(game, state):
-    return game.find_reference_actions(state.observe(state.player), state.legal_actions(), random.Random(0))
-
-
 def solve(state, player):
     if state.player is None:
         return state.scores()[player]
@@ -78,7 +75,7 @@ def test_the_reference_plays_the_last_three_cells_perfectly(size, games):
         for _ in random_play(state := game.new(seed), seed):
             if sum(row.count("") for row in state._env.board) <= 3:
                 values = {action: solve(after(state, action), state.player) for action in state.legal_actions()}
-                assert {values[action] for action in find_reference_actions(game, state)} == {max(values.values())}
+                assert {values[action] for action in list_reference_actions(game, state)} == {max(values.values())}
                 choices += len(set(values.values())) > 1
     assert choices or size == 12
 
@@ -92,7 +89,7 @@ def test_the_reference_beats_fixed_square_weights_from_both_seats():
         while state.player is not None:
             is_own = state.player == seat
             state.apply(
-                draws.choice(find_reference_actions(game, state) if is_own else weights(state.legal_actions(), 0))
+                draws.choice(list_reference_actions(game, state) if is_own else weights(state.legal_actions(), 0))
             )
         scores.append(state.scores()[seat])
     assert scores.count(1) >= 7

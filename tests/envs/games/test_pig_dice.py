@@ -7,7 +7,7 @@ import pytest
 import npo_arena as arena
 from npo_arena.envs.solvers.pig_dice import compute_values
 from support.games import numbers_after, play_out, scores_by_totals
-from support.reference_scores import find_exact_values, score_reference
+from support.references import find_exact_values, score_reference
 from support.scripted import positions
 
 

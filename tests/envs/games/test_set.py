@@ -4,7 +4,7 @@ import pytest
 
 import npo_arena as arena
 from support.games import after, play, shown_lines
-from support.solo_play import exact_values, finish, mean_score
+from support.references import find_exact_values, finish, mean_score
 
 
 def sets(state):
@@ -42,7 +42,7 @@ def test_exact_values_are_the_scores_that_best_play_then_reaches():
     state = game.new(29)
     for turn in range(18):
         state.apply(sets(state)[0] if turn % 3 == 0 else min(set(state.legal_actions()) - set(sets(state))))
-    values = dict(zip(state.legal_actions(), exact_values(game, state), strict=True))
+    values = dict(zip(state.legal_actions(), find_exact_values(game, state), strict=True))
     assert [action for action in values if values[action] == 8] == sets(state)
     for action in (*sets(state), *state.legal_actions()[:5]):
         assert finish(game, after(state, action)).scores() == (values[action],)

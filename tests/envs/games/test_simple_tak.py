@@ -3,8 +3,14 @@ import pytest
 import npo_arena as arena
 from npo_arena.envs.scripted_play import prefer
 from support.boards import AROUND, expect, group, marks, random_turns
-from support.exact_play import check_against_brute_force, list_opponents, play_reference_against
 from support.games import DRAW, WINS, after_moves
+from support.references import (
+    check_against_brute_force,
+    draw_from,
+    list_opponents,
+    list_reference_scores,
+    play_shortcut,
+)
 
 
 @pytest.mark.parametrize("size", [4, 5])
@@ -35,8 +41,8 @@ def test_every_opening_of_simple_tak_draws():
 def test_the_simple_tak_reference_never_loses_and_beats_every_shortcut():
     game = arena.make("SimpleTak")
     middle_first = prefer(*(f"[{cell}]" for cell in (5, 6, 9, 10, 4, 7, 8, 11, 1, 2, 13, 14)))
-    for opponent in [*list_opponents(game), middle_first]:
-        scores = play_reference_against(game, opponent, 20)
+    for opponent in [*list_opponents(game), draw_from(middle_first)]:
+        scores = list_reference_scores(game, opponent, 20)
         assert min(scores) >= 0
         assert sum(scores) >= 6
 
@@ -55,4 +61,4 @@ def test_on_a_large_board_simple_taks_players_complete_or_block_a_path_and_claim
 
 def test_simple_taks_search_beats_a_straight_path():
     game = arena.make("SimpleTak", board_size=5)
-    assert play_reference_against(game, game.list_shortcuts()["the middle rows first"], 2) == [1, 1]
+    assert list_reference_scores(game, play_shortcut(game, "the middle rows first"), 2) == [1, 1]

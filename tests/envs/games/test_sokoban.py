@@ -6,8 +6,8 @@ import pytest
 import npo_arena as arena
 from npo_arena.envs.solvers import sokoban as solver
 from support.puzzles import WAYS, ahead, cells, find_cells, shortest_solution, wins
+from support.references import find_exact_values, finish, search_values
 from support.scripted import positions
-from support.solo_play import exact_values, finish, search_values
 
 
 def sokoban(state):
@@ -70,8 +70,8 @@ def test_exact_values_agree_with_trying_every_line_of_play():
     for seed in range(8):
         known = {}
         for state in islice(positions(game, seed), 9, None):
-            assert exact_values(game, state) == search_values(state, known)
-            values.add(tuple(sorted(set(exact_values(game, state)))))
+            assert find_exact_values(game, state) == search_values(state, known)
+            values.add(tuple(sorted(set(find_exact_values(game, state)))))
     assert {(0, 1 / 3), (1 / 3, 2 / 3)} <= values
 
 
@@ -91,10 +91,10 @@ def test_a_large_room_is_solved_by_a_beam():
 def test_a_search_that_was_cut_short_gives_no_values_rather_than_wrong_ones(monkeypatch, limits):
     game = arena.make("Sokoban")
     states = [state.clone() for seed in range(3) for state in positions(game, seed)]
-    true = [exact_values(game, state) for state in states]
+    true = [find_exact_values(game, state) for state in states]
     for name, limit in limits.items():
         monkeypatch.setattr(solver, name, limit)
-    found = [exact_values(game, state) for state in states]
+    found = [find_exact_values(game, state) for state in states]
     assert None in found
     assert None not in true
     assert all(each in (None, values) for each, values in zip(found, true, strict=True))

@@ -7,7 +7,7 @@ import textarena
 import npo_arena as arena
 from support.games import after, play, shown, start_textarena
 from support.puzzles import WON, outcome, spell
-from support.solo_play import exact_values, find_best, finish, mean_score
+from support.references import find_exact_values, finish, list_reference_actions, mean_score
 
 
 def sudoku_board(state):
@@ -47,9 +47,9 @@ def test_exact_values_are_the_scores_that_best_play_then_reaches(clues, seed):
     game = arena.make("Sudoku", clues=clues)
     state = game.new(seed)
     assert (len(state.legal_actions()) // 9 < 81 - clues) == (clues == 30)  # The solution needs more clues there.
-    play(state, *find_best(game, state)[:-3])
+    play(state, *list_reference_actions(game, state)[:-3])
     scores = [finish(game, after(state, action)).scores()[0] for action in state.legal_actions()]
-    assert exact_values(game, state) == scores
+    assert find_exact_values(game, state) == scores
     assert scores.count(1) == 3
 
 

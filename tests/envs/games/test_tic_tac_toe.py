@@ -3,8 +3,8 @@ import pytest
 import npo_arena as arena
 from npo_arena.envs.scripted_play import prefer
 from support.boards import marks
-from support.exact_play import check_against_brute_force, list_opponents, play_reference_against
 from support.games import DRAW, FIRST_WINS, SECOND_WINS, after_moves, final_scores, shown
+from support.references import check_against_brute_force, draw_from, list_opponents, list_reference_scores
 
 
 @pytest.mark.parametrize(
@@ -46,8 +46,8 @@ def test_the_tic_tac_toe_reference_knows_the_openings_and_wins_at_once(cells, so
 
 def test_the_tic_tac_toe_reference_never_loses_and_beats_every_shortcut():
     game = arena.make("TicTacToe")
-    for opponent in [*list_opponents(game), prefer(*(f"[{cell}]" for cell in "408261735"))]:
-        scores = play_reference_against(game, opponent, 40)
+    for opponent in [*list_opponents(game), draw_from(prefer(*(f"[{cell}]" for cell in "408261735")))]:
+        scores = list_reference_scores(game, opponent, 40)
         assert min(scores) >= 0
         assert sum(scores) >= 15
 

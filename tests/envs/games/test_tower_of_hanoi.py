@@ -6,8 +6,8 @@ import pytest
 import npo_arena as arena
 from support.games import play, shown_lines
 from support.puzzles import wins
+from support.references import finish, search_values
 from support.scripted import positions
-from support.solo_play import finish, search_values
 
 
 def hanoi(disks, source="A", spare="B", target="C"):
