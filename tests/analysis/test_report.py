@@ -137,3 +137,17 @@ def test_a_moves_recorded_odds_are_the_distributions(mode, tiny_model):
         assert share == pytest.approx(
             sum(shares[each] for each in shares if each.startswith(action.rstrip("…"))), abs=2e-4
         )
+
+
+def test_in_a_browser_the_baselines_and_the_verdict_are_in_view_and_the_replay_marks_a_blunder(browser):
+    """With one pile of three, taking one object turns a win into a loss."""
+    timid = Player(lambda decision: decision.legal_actions[0])
+    results = arena.bench("Nim:piles=[3]", [timid, "reference"], boards=20, opponent="reference")
+    browser.set_window_size(1200, 900)
+    browser.get(results.report.resolve().as_uri())
+    WebDriverWait(browser, 20).until(lambda _: browser.find_elements("css selector", ".move"))
+    (mark,) = browser.find_elements("css selector", ".blunder")
+    assert mark.text == "A blunder: it threw away 2 of expected score."
+    scores = browser.find_element("css selector", ".scroll")
+    assert "(blind)" in scores.text
+    assert scores.get_property("scrollWidth") == scores.get_property("clientWidth")
