@@ -72,7 +72,7 @@ def test_baselines_are_cached_by_game_options_opponent_and_board(monkeypatch, tm
         ]
 
     first = play_all("first")
-    assert len(set(first)) == len(asked)
+    assert len({tuple(row.mean for row in rows) for rows in first}) == len(asked)
     with monkeypatch.context() as patch:
         patch.setattr("npo_arena.study.baselines.play_alone", lambda _: pytest.fail("It was played again."))
         assert play_all("cached") == first
