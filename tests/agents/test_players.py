@@ -37,7 +37,7 @@ def test_a_function_of_text_plays_its_last_answer_and_its_illegal_moves_are_coun
     def leftmost(text):
         return "Not [col 9]; I choose [COL  0]."
 
-    results = arena.bench("ConnectFour", ["random", leftmost], boards=20)
+    results = arena.bench("ConnectFour", ["random", leftmost], boards=20, baselines=False)
     played = [episode for episode in arena.episodes(results.folder, turns=True) if episode["name"] == "leftmost"]
     forfeits = [episode["score"] for episode in played if "illegal" in episode["metrics"]]
     assert 0 < len(forfeits) < 40

@@ -45,5 +45,5 @@ def test_a_slow_board_is_generated_once_in_a_run(monkeypatch):
     game, dealt = arena.make("Sokoban", max_turns=29), []
     begin = type(game).begin
     monkeypatch.setattr(type(game), "begin", lambda game, env, seed: (dealt.append(seed), begin(game, env, seed)))
-    arena.train(game, methods=["npo", "gepa"], agent="random", teacher=Teacher(), budget=48, boards=5)
+    arena.train(game, methods=["npo", "gepa"], agent="random", teacher=Teacher(), budget=48, boards=5, baselines=False)
     assert len(dealt) == len(set(dealt)) > 48

@@ -31,7 +31,7 @@ def test_the_table_is_scipys_paired_test_on_the_exported_boards():
 
 
 def test_an_agent_against_its_twin_has_no_gain():
-    row = arena.bench("Minesweeper", ["random", "random"], boards=20).rows[1]
+    row = arena.bench("Minesweeper", ["random", "random"], boards=20, baselines=False).rows[1]
     assert (row.name, row.gain, row.verdict) == ("random #2", 0, "no detectable gain")
 
 
