@@ -80,7 +80,7 @@ class GameEnv(gymnasium.Env[str, str]):
             episode.answer(choice)
         while isinstance(now := episode.now, PendingDecision) and now.seat != episode.start.seat:
             episode.answer(self._opponent.load().act([now.decision])[0])
-        self._actions.choices = () if isinstance(now, Outcome) else now.decision.legal_actions or now.decision.examples
+        self._actions.choices = () if isinstance(now, Outcome) else now.decision.known_actions
         self._needs_reset = False
 
     def _build_info(self) -> dict[str, Any]:

@@ -94,7 +94,7 @@ def _estimate_bench(options: dict[str, Any]) -> Estimates:
     tasks = _find_tasks(config)
     if not as_list(config.agents):
         raise UsageError("Name at least one agent, such as random or hf:NAME.")
-    usual, others = (config.opponent, {}) if config.opponent is not None else choose_opponents(tasks)
+    usual, others = choose_opponents(config.opponent, tasks)
     *agents, opponent = players = find_players([*as_list(config.agents), usual], config.decoding)
     names = number_copies(agent.name for agent in agents)
     seat = Seat(opponent, opponent.prompt or config.opponent_prompt or NEUTRAL_PROMPT)

@@ -57,13 +57,15 @@ def plan_bench(options: Mapping[str, Any]) -> Plan:
     tasks = find_tasks(as_list(config.games), config.data, config.starts)
     if not as_list(config.agents):
         raise UsageError("Name at least one agent, such as random or hf:NAME.")
-    opponent, others = (config.opponent, {}) if config.opponent is not None else choose_opponents(tasks)
+    opponent, others = choose_opponents(config.opponent, tasks)
     command = write_command("bench", BenchConfig, given)
     return Plan(config, command, tasks, [*as_list(config.agents), opponent], opponents=others)
 
 
-def choose_opponents(tasks: Iterable[object]) -> tuple[Agent, dict[str, Agent]]:
-    """`bench`'s default: `ladder` if any game has one, with the games that get `random` instead."""
+def choose_opponents(given: Any, tasks: Iterable[object]) -> tuple[Any, dict[str, Agent]]:
+    """The given one, or `bench`'s default: `ladder` if any game has one, with the games that get `random` instead."""
+    if given is not None:
+        return given, {}
     games = [task.game for task in tasks if isinstance(task, GameTask) and task.seats > 1]
     by_game = {game.name: choose_default_opponent(game) for game in games}
     usual = next((each for each in by_game.values() if isinstance(each, LadderAgent)), RandomAgent())

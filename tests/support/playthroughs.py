@@ -11,6 +11,7 @@ from pathlib import Path
 import npo_arena as arena
 from npo_arena.core.seeds import fingerprint
 from npo_arena.envs.playout import random_play
+from support.references import list_reference_actions
 
 FOLDER = Path(__file__).parents[1] / "envs" / "playthroughs"
 WORDS = Path(__file__).parents[1] / "data" / "words"
@@ -66,9 +67,7 @@ def play_reference(game, seed):
     """Yield the moves of the reference in every seat."""
     state, draws = game.new(seed), random.Random(seed)
     while state.player is not None:
-        actions = state.known_actions()
-        best = game.find_reference_actions(state.observe(state.player), actions, draws) if actions[1:] else actions
-        yield (action := draws.choice(best))
+        yield (action := draws.choice(list_reference_actions(game, state, draws)))
         state.apply(action)
 
 

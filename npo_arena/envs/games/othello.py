@@ -8,7 +8,8 @@ from pydantic import Field
 from npo_arena.envs.bridge import Env, TextArenaGame, higher_wins
 from npo_arena.envs.openings import Opening
 from npo_arena.envs.scripted_play import Shortcut, select_best
-from npo_arena.envs.solvers.othello import build_board, split_bits
+from npo_arena.envs.solvers.bitboards import split_bits
+from npo_arena.envs.solvers.othello import build_board
 from npo_arena.envs.text import grid
 
 # By a cell's distances from the nearest edges, the smaller first. All others weigh 0.

@@ -1,10 +1,10 @@
 """Crusade's reference: a search of the captures that can follow each move."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from npo_arena.envs.solvers.alpha_beta import find_best_actions
 from npo_arena.envs.solvers.bitboards import read_rows, read_side, read_squares, split_bits, to_bitboard
+from npo_arena.envs.solvers.puzzle_text import read_count
 
 _NODES = 600
 _PIECE = 100
@@ -18,7 +18,7 @@ type _Position = tuple[int, int, int]  # The mover's pieces, the opponent's, and
 def find_best_leaps(observation: str, actions: Sequence[str]) -> list[str]:
     cells = "".join(reversed(read_rows(observation)))
     own, other = (to_bitboard(cells, piece) for piece in ("WB" if read_side(observation) == "W" else "BW"))
-    left = int(re.findall(r"Moves left: (\d+)", observation)[-1])
+    left = read_count(observation, "Moves left")
     after = {action: (other & ~(move := _read_move(action)), own ^ move, left - 1) for action in actions}
     return find_best_actions(after, _expand, _evaluate, _NODES)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from npo_arena.envs.solvers.alpha_beta import WIN, find_best_actions
+from npo_arena.envs.solvers.bitboards import split_bits
 
 type Discs = tuple[int, int]  # The mover's, then the opponent's.
 
@@ -88,12 +89,3 @@ class Board:
 
 
 build_board = cache(Board)
-
-
-def split_bits(cells: int) -> list[int]:
-    """Each set bit, the lowest first, which is row by row."""
-    bits = []
-    while cells:
-        bits.append(bit := cells & -cells)
-        cells ^= bit
-    return bits

@@ -1,4 +1,4 @@
-"""Reading the observation of a one-player game."""
+"""Reading the lines, grids and counts of an observation."""
 
 import re
 
