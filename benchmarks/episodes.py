@@ -71,7 +71,7 @@ def _replay(game: str, played: list[dict[str, Any]], side: Any) -> float:
                     batch += [arena.Decision(NEUTRAL_PROMPT, observation, legal, 0)] if len(legal) > 1 else []
                     break
         if batch:
-            side.act(batch, [0] * len(batch))
+            side.act_in_any_slot(batch) if isinstance(side, peers.LlamaServer) else side.act(batch, 0)
         live = [each for each in live if each[2]]
     seconds = time.perf_counter() - began
     peers.settle(side)

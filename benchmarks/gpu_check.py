@@ -99,7 +99,7 @@ def time_generate(network: Any, chat: ChatFormat, size: Size) -> dict[int, float
         torch.backends.cuda.enable_cudnn_sdp(uses_cudnn)
         for peer in (peers.Generate(network, chat, cached) for cached in (False, True)):
             for think in rates:
-                rate = measure_rate(lambda batch, peer=peer, think=think: peer.act(batch, [think]), size.live)
+                rate = measure_rate(lambda batch, peer=peer, think=think: peer.act(batch, think), size.live)
                 rates[think] = max(rates[think], rate)
     return rates
 

@@ -1,7 +1,7 @@
 """The other ways to make a constrained decision, each given every saving that its interface allows.
 
 All get token ids. The tokens that open every legal action are written for them, and none is generated after an
-action's last real choice. Each reasons for exactly as many tokens as the engine did.
+action's last real choice. Each reasons for the full count of tokens.
 """
 
 import copy
@@ -11,7 +11,8 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from itertools import repeat
+from typing import Any, Protocol
 from urllib.request import Request, urlopen
 
 import torch
@@ -26,6 +27,13 @@ SAMPLING = {"do_sample": True, "top_k": 0, "top_p": 1.0, "temperature": 1.0, "re
 SAMPLING |= {"pad_token_id": 0, "eos_token_id": []}
 
 
+class Side(Protocol):
+    def act(self, batch: Batch, think: int) -> list[str]: ...
+
+    def write(self, prompt: Ids, length: int) -> Sequence[int]:
+        """Sample so many tokens, as a teacher does."""
+
+
 class Generate:
     """transformers' batched `generate`. If `cached`, the tokens that open a whole batch are computed once and kept."""
 
@@ -35,8 +43,13 @@ class Generate:
         self._cache: Any = None
 
     @torch.inference_mode()
-    def act(self, batch: Batch, lengths: Sequence[int]) -> list[str]:
-        think = max(lengths)
+    def write(self, prompt: Ids, length: int) -> Sequence[int]:
+        ids = torch.tensor([prompt], device=self._model.device)
+        output = self._model.generate(ids, attention_mask=torch.ones_like(ids), max_new_tokens=length, **SAMPLING)
+        return output.sequences[0, len(prompt) :].tolist()
+
+    @torch.inference_mode()
+    def act(self, batch: Batch, think: int) -> list[str]:
         prompts = [self._chat.prompt(each.prompt, each.observation, thinking=think > 0) for each in batch]
         tries = [self._chat.trie(each.legal_actions) for each in batch]
         forced_paths = [trie.skip_forced(()).path for trie in tries]
@@ -106,15 +119,17 @@ class _Server(ABC):
     def __init__(self, url: str, chat: ChatFormat) -> None:
         self._url, self._chat = url.rstrip("/").removesuffix("/v1"), chat
 
-    def _decide(self, decision: Any, length: int, slot: int) -> str:
-        ids = self._chat.prompt(decision.prompt, decision.observation, thinking=length > 0)
-        if length:
-            ids += reasoning.close(self._chat, tuple(self._think(ids, length, slot))).ids
+    def _decide(self, decision: Any, think: int, slot: int) -> str:
+        if len(decision.legal_actions) == 1:
+            return decision.legal_actions[0]
+        ids = self._chat.prompt(decision.prompt, decision.observation, thinking=think > 0)
+        if think:
+            ids += reasoning.close(self._chat, tuple(self.write(ids, think, slot))).ids
         trie = self._chat.trie(decision.legal_actions)
-        return trie.leaves[self._choose(ids, trie, slot)] if len(trie.leaves) > 1 else decision.legal_actions[0]
+        return trie.leaves[self._choose(ids, trie, slot)]
 
     @abstractmethod
-    def _think(self, ids: Ids, length: int, slot: int) -> list[int]: ...
+    def write(self, prompt: Ids, length: int, slot: int = 0) -> Sequence[int]: ...
 
     @abstractmethod
     def _choose(self, ids: Ids, trie: ActionTrie, slot: int) -> Ids: ...
@@ -141,27 +156,29 @@ def served_model(url: str) -> str:
 class LlamaServer(_Server):
     """A grammar of token ids. Each slot keeps its last prompt, so like prompts go to one slot, in order."""
 
-    def __init__(self, url: str, chat: ChatFormat, slots: int | None) -> None:
-        """With `slots` None, all decisions are sent at once and the server finds the slot with the nearest prompt."""
+    def __init__(self, url: str, chat: ChatFormat, slots: int) -> None:
         super().__init__(url, chat)
         self._slots = slots
 
-    def act(self, batch: Batch, lengths: Sequence[int]) -> list[str]:
-        if (slots := self._slots) is None:
-            with ThreadPoolExecutor(len(batch)) as pool:
-                return list(pool.map(self._decide, batch, lengths, [-1] * len(batch)))
+    def act_in_any_slot(self, batch: Batch) -> list[str]:
+        """All decisions are sent at once, and the server finds the slot with the nearest prompt."""
+        with ThreadPoolExecutor(len(batch)) as pool:
+            return list(pool.map(self._decide, batch, repeat(0), repeat(-1)))
+
+    def act(self, batch: Batch, think: int) -> list[str]:
+        slots = min(self._slots, len(batch)) if think else 1
         order = sorted(range(len(batch)), key=lambda row: batch[row].observation)
 
         def serve(slot: int) -> dict[int, str]:
             rows = order[-(-slot * len(order) // slots) : -(-(slot + 1) * len(order) // slots)]
-            return {row: self._decide(batch[row], lengths[row], slot) for row in rows}
+            return {row: self._decide(batch[row], think, slot) for row in rows}
 
         with ThreadPoolExecutor(slots) as pool:
             actions = {row: action for served in pool.map(serve, range(slots)) for row, action in served.items()}
         return [actions[row] for row in range(len(batch))]
 
-    def _think(self, ids: Ids, length: int, slot: int) -> list[int]:
-        return self._complete(ids, length, slot, ignore_eos=True)
+    def write(self, prompt: Ids, length: int, slot: int = 0) -> Sequence[int]:
+        return self._complete(prompt, length, slot, ignore_eos=True)
 
     def _choose(self, ids: Ids, trie: ActionTrie, slot: int) -> Ids:
         forced, (grammar, longest) = trie.skip_forced(()).path, trie.grammar()
@@ -179,12 +196,12 @@ class Vllm(_Server):
         super().__init__(url, chat)
         self._name = served_model(url)
 
-    def act(self, batch: Batch, lengths: Sequence[int]) -> list[str]:
+    def act(self, batch: Batch, think: int) -> list[str]:
         with ThreadPoolExecutor(len(batch)) as pool:
-            return list(pool.map(self._decide, batch, lengths, range(len(batch))))
+            return list(pool.map(self._decide, batch, repeat(think), repeat(0)))
 
-    def _think(self, ids: Ids, length: int, slot: int) -> list[int]:
-        return self._complete(ids, length, ignore_eos=True)["token_ids"]
+    def write(self, prompt: Ids, length: int, slot: int = 0) -> Sequence[int]:
+        return self._complete(prompt, length, ignore_eos=True)["token_ids"]
 
     def _choose(self, ids: Ids, trie: ActionTrie, slot: int) -> Ids:
         fork = trie.skip_forced(())

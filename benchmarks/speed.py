@@ -1,12 +1,11 @@
-"""The engine beside its peers, on the same decisions and weights. Sides take turns, so a busy moment slows all."""
+"""The engine beside its peers, on the same decisions and weights."""
 
 import argparse
-import gc
+import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cache, partial
+from contextlib import ExitStack
 from itertools import islice
 from statistics import geometric_mean
 from typing import Any, NamedTuple
@@ -14,47 +13,46 @@ from typing import Any, NamedTuple
 import episodes
 import overheads
 import peers
+import sides
 import torch
 import workload
-from limit import Limit
-from workload import Batch
+from sides import ENGINE, INT8, QUANTIZED_PEER
 
 import npo_arena as arena
-from npo_arena.decoding.decoder import Decoding
 
-MODELS = {size: f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("135M", "360M")}
-PLAIN, CACHED, LLAMA, VLLM = "generate", "generate, cached", "llama-server", "vLLM"
+SMALL, LARGE = "HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM3-3B"
+_TEACHER_READS, _TEACHER_WRITES = 7680, 500  # The small model's context is 8,192.
+_MOST_FOR_GENERATE = 48  # Decisions of a batch. It takes 24 at a time, so more would not change its rate.
+
+type Sides = dict[str, peers.Side]
+type Rates = dict[str, float]
 
 
 class Row(NamedTuple):
-    size: str
     game: str
     prompt: str
     live: int
-    batches: int
-    think: int = 0
+    think: int
+    batches: int = 1
 
 
 GRIDS = {
     "decisions": [
-        Row("135M", "Chess", "short", 1, 10),
-        Row("135M", "Nim", "long", 1, 20),
-        Row("135M", "Mastermind", "short", 24, 2),
-        Row("135M", "2048", "short", 24, 2),
-        Row("135M", "Minesweeper", "long", 24, 1),
-        Row("135M", "ConnectFour", "short", 200, 1),
-        Row("135M", "TicTacToe", "long", 200, 1),
-        Row("360M", "Set", "short", 1, 6),
-        Row("360M", "ConnectFour", "long", 1, 8),
-        Row("360M", "TicTacToe", "short", 24, 2),
-        Row("360M", "2048", "long", 24, 1),
-        Row("360M", "Nim", "short", 200, 1),
+        Row("Chess", "short", 1, 0, 12),
+        Row("Nim", "long", 1, 0, 30),
+        Row("Mastermind", "short", 24, 0),
+        Row("2048", "short", 24, 0, 2),
+        Row("Minesweeper", "long", 24, 0),
+        Row("ConnectFour", "short", 200, 0),
+        Row("TicTacToe", "long", 200, 0),
     ],
     "reasoning": [
-        Row("135M", "ConnectFour", "long", 24, 1, 64),
-        Row("135M", "Nim", "short", 24, 1, 300),
-        Row("360M", "TicTacToe", "short", 24, 1, 64),
+        Row("Set", "short", 1, 300, 2),
+        Row("ConnectFour", "long", 24, 64),
+        Row("Nim", "short", 24, 300),
+        Row("TicTacToe", "short", 200, 64),
     ],
+    "large": [Row("TicTacToe", "short", 1, 300), Row("ConnectFour", "short", 1, 64), Row("Nim", "short", 8, 64)],
 }
 
 
@@ -64,81 +62,75 @@ def timed[Result](work: Callable[..., Result], *arguments: Any) -> tuple[float, 
     return time.perf_counter() - began, result
 
 
-class Contest:
-    def __init__(self, model: str, servers: dict[str, Sequence[str]], seed: int) -> None:
-        self.agent, self._seed = arena.load_agent(f"hf:{model}", think=0, precision="float32"), seed
-        self._chat, network = self.agent.model.chat, self.agent.model.engine.network
-        self._chat.end_ids = frozenset()  # So that each side reasons to the limit.
-        self._limit = Limit(network)
-        self._local = {name: peers.Generate(network, self._chat, name == CACHED) for name in (PLAIN, CACHED)}
-        self._urls = {kind: url for kind, urls in servers.items() for url in urls if peers.served_model(url) == model}
-
-    def peers(self, llama_slots: int | None) -> dict[str, Any]:
-        servers = {LLAMA: partial(peers.LlamaServer, slots=llama_slots), VLLM: peers.Vllm}
-        return self._local | {kind: servers[kind](url, self._chat) for kind, url in self._urls.items()}
-
-    def run(self, row: Row) -> tuple[dict[str, float], float | None]:
-        """Each side's decisions a second, and the engine's share of the limit."""
-        agent = replace(self.agent, decoding=Decoding(think=row.think))
-        sides = self.peers(llama_slots=row.live if row.think else 1)
-        stream = workload.batches(row.game, row.live, workload.PROMPTS[row.prompt], self._seed)
-        warm = next(stream)[: row.live if row.think else 2]  # Every cache holds the prompt before the timing.
-        self._limit.new_depths(self._needed(warm, self.agent.act(warm)))
-        for name in sides.keys() - {PLAIN}:
-            sides[name].act(warm, [0] * len(warm))
-            peers.settle(sides[name])
-        seconds, counts, least = Counter(), Counter(), 0.0
-        for batch in islice(stream, row.batches):
-            taken, choices = timed(agent.act, batch)
-            seconds["engine"] += taken
-            counts["engine"] += len(batch)
-            least += 0 if row.think else self._limit.seconds(self._limit.new_depths(self._needed(batch, choices)))
-            lengths = [len(choice.sampled.reasoning_ids) for choice in choices]
-            # `generate` has the same rate however many batches follow, so it is given fewer.
-            most = {} if row.think else {PLAIN: 6 - counts[PLAIN], CACHED: 48}
-            for name, side in sides.items():
-                if part := batch[: most.get(name)]:
-                    taken, actions = timed(side.act, part, lengths[: len(part)])
-                    if any(action not in each.legal_actions for each, action in zip(part, actions, strict=True)):
-                        raise SystemExit(f"{name} made an illegal move.")
-                    peers.settle(side)
-                    seconds[name] += taken
-                    counts[name] += len(part)
-        return {name: counts[name] / seconds[name] for name in seconds}, least / seconds["engine"] or None
-
-    def _needed(self, batch: Batch, choices: list[arena.Choice]) -> list[tuple[int, ...]]:
-        """For each decision, its tokens up to its action's last real choice."""
-        forks = [self._chat.trie(d.legal_actions).forks_to(c.action) for d, c in zip(batch, choices, strict=True)]
-        prompts = [self._chat.prompt(each.prompt, each.observation, thinking=False) for each in batch]
-        return [prompt + path[-1].path for prompt, path in zip(prompts, forks, strict=True) if path]
+def time_decisions(row: Row, running: Sides, seed: int) -> Rates:
+    """Decisions a second. Sides take turns, so a busy moment slows all."""
+    stream = workload.batches(row.game, row.live, workload.PROMPTS[row.prompt], seed)
+    warm, seconds, counts = next(stream), Counter(), Counter()
+    for side in running.values():  # Every cache holds the prompt first, and llama-server has one for each slot.
+        has_slots = row.think and isinstance(side, peers.LlamaServer)
+        side.act(warm[: 24 if has_slots else 2], min(row.think, 2))
+        peers.settle(side)
+    for batch in islice(stream, row.batches):
+        for name, side in running.items():
+            part = batch[:_MOST_FOR_GENERATE] if isinstance(side, peers.Generate) else batch
+            taken, actions = timed(side.act, part, row.think)
+            if any(action not in each.legal_actions for each, action in zip(part, actions, strict=True)):
+                raise SystemExit(f"{name} made an illegal move.")
+            peers.settle(side)
+            seconds[name] += taken
+            counts[name] += len(part)
+    return {name: counts[name] / seconds[name] for name in running}
 
 
-def table(rows: list[Row], contest: Callable[[str], Contest]) -> None:
-    sides = " | ".join((PLAIN, CACHED, LLAMA, VLLM))
-    print(f"\n| Model | Game | Prompt | Live | Reasoning | Engine, a second | {sides} | Of the limit |")
-    print("|---" * 11 + "|")
-    summary: dict[str, list[float]] = {"the fastest peer": [], PLAIN: [], "the limit": []}
+def time_teacher(running: Sides, seed: int) -> Rates:
+    """Calls a second, with nothing cached."""
+    chat, rates = sides.load_chat(SMALL), {}
+    prompt = chat.prompt(None, workload.build_teacher_prompt(seed), thinking=False)
+    prompt = prompt[: _TEACHER_READS - 512] + prompt[-512:]
+    for name, side in running.items():
+        taken, written = timed(side.write, prompt, _TEACHER_WRITES)
+        if (len(prompt), len(written)) != (_TEACHER_READS, _TEACHER_WRITES):
+            raise SystemExit(f"{name} read {len(prompt)} tokens and wrote {len(written)}.")
+        peers.settle(side)
+        rates[name] = 1 / taken
+    return rates
+
+
+def compare_rates(rates: Rates) -> dict[str, float]:
+    """The ratios that have a target. An 8-bit peer is compared only with the engine's int8."""
+    exact = [rate for name, rate in rates.items() if name not in (ENGINE, INT8, QUANTIZED_PEER)]
+    pairs = {
+        "Engine over the fastest peer": (ENGINE, exact),
+        "int8 over vLLM's fastest": (INT8, [rate for name, rate in rates.items() if name.startswith("vLLM")]),
+        "int8 over Q8_0": (INT8, [rate for name, rate in rates.items() if name == QUANTIZED_PEER]),
+    }
+    return {label: rates[ours] / max(theirs) for label, (ours, theirs) in pairs.items() if theirs}
+
+
+def print_table(title: str, rows: dict[str, Rates]) -> None:
+    ratios = {label: compare_rates(rates) for label, rates in rows.items()}
+    sides_run, compared = (list(next(iter(each.values()))) for each in (rows, ratios))
+    print(f"\n| {' | '.join([title, *sides_run, *compared])} |\n{'|---' * (1 + len(sides_run) + len(compared))}|")
+    for label, rates in rows.items():
+        cells = [*(f"{rate:.3g}" for rate in rates.values()), *(f"{ratio:.2f}x" for ratio in ratios[label].values())]
+        print(f"| {label} | {' | '.join(cells)} |")
+    means = [f"{geometric_mean(each[name] for each in ratios.values()):.2f}x" for name in compared]
+    print(f"| Geometric mean |{' |' * len(sides_run)} {' | '.join(means)} |", flush=True)
+
+
+def run_grid(rows: Sequence[Row], running: Sides, seed: int, found: dict[str, Rates]) -> None:
     for row in rows:
-        rates, share = contest(row.size).run(row)
-        ours = rates.pop("engine")
-        ratios = [f"{ours / rates[name]:.2f}x" if name in rates else "" for name in (PLAIN, CACHED, LLAMA, VLLM)]
-        cells = [*row[:4], row.think, f"{ours:.2f}", *ratios, f"{share:.0%}" if share else ""]
-        print("|", " | ".join(map(str, cells)), "|", flush=True)
-        for values, value in zip(
-            summary.values(), (ours / max(rates.values()), ours / rates[PLAIN], share), strict=True
-        ):
-            values += [value] if value else []
-    for name, values in summary.items():
-        if values:
-            print(f"Against {name}: geometric mean {geometric_mean(values):.2f}, least {min(values):.2f}")
+        label = ", ".join(map(str, row[:4]))
+        found[label] |= (rates := time_decisions(row, running, seed))
+        print(label, {name: round(rate, 4) for name, rate in rates.items()}, file=sys.stderr, flush=True)
 
 
-def global_distribution(contest: Contest) -> None:
+def global_distribution(agent: Any) -> None:
     state = arena.make("Mastermind").new(0)
     decision = arena.Decision(workload.PROMPTS["short"], state.observe(0), state.legal_actions()[:200], 0)
-    model = contest.agent.model
+    model = agent.model
     model.engine.invalidate_cache()
-    ours, (found,) = timed(contest.agent.distribution, [decision], "global")
+    ours, (found,) = timed(agent.distribution, [decision], "global")
     prompt = model.chat.prompt(decision.prompt, decision.observation, thinking=False)
 
     @torch.inference_mode()
@@ -152,30 +144,48 @@ def global_distribution(contest: Contest) -> None:
     print(f"\nGlobal, {len(found)} actions: {ours:.2f} s, {theirs / ours:.1f}x a pass for each; error {error:.0e}")
 
 
+def run_small_model(parts: list[str], options: argparse.Namespace) -> None:
+    with ExitStack() as stack:
+        running = {name: stack.enter_context(start()) for name, start in sides.list_sides(SMALL, 8192, options).items()}
+        for part in parts:
+            if part in GRIDS:
+                run_grid(GRIDS[part], running, options.seed, found := defaultdict(dict))
+                print_table("Game, prompt, live, reasoning", found)
+            elif part == "teacher":
+                print_table("A teacher's calls", {"Small model": time_teacher(running, options.seed)})
+            elif part == "episodes":
+                others = {name: side for name, side in running.items() if name not in (ENGINE, INT8, QUANTIZED_PEER)}
+                episodes.compare(running[ENGINE].agent, others)
+            else:
+                global_distribution(running[ENGINE].agent)
+
+
+def run_large_model(options: argparse.Namespace) -> None:
+    """The memory holds only one side at a time."""
+    found = defaultdict(dict)
+    for name, start in sides.list_sides(LARGE, 1024, options).items():
+        if name != "generate":  # It trails every server on the small model.
+            with start() as side:
+                run_grid(GRIDS["large"], {name: side}, options.seed, found)
+            del side
+    print_table("SmolLM3-3B: game, prompt, live, reasoning", found)
+
+
 def main() -> None:
-    parts = [*GRIDS, "episodes", "global", "overheads"]
+    on_small = ["decisions", "reasoning", "teacher", "episodes", "global"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", choices=parts, help="All of them by default.")
-    parser.add_argument("--llama", action="append", default=[], metavar="URL", help="One for each model.")
-    parser.add_argument("--vllm", action="append", default=[], metavar="URL", help="One for each model.")
+    parser.add_argument("parts", nargs="*", choices=[*on_small, "large", "overheads"], help="All of them by default.")
     parser.add_argument("--seed", type=int, default=0)
+    sides.add_options(parser)
     options = parser.parse_args()
-    contest = cache(lambda size: Contest(MODELS[size], {LLAMA: options.llama, VLLM: options.vllm}, options.seed))
-    print(
-        f"torch {torch.__version__}, {torch.get_num_threads()} threads. A ratio is the engine's rate over the peer's."
-    )
-    for part in options.parts or parts:
-        if part in GRIDS:
-            table(GRIDS[part], contest)
-        elif part == "episodes":
-            sides = contest("135M").peers(llama_slots=None)
-            episodes.compare(contest("135M").agent, {name: sides[name] for name in sides if name != PLAIN})
-        elif part == "global":
-            global_distribution(contest("135M"))
-        else:
-            contest.cache_clear()  # Its processes need the memory.
-            gc.collect()
-            overheads.report(MODELS["135M"])
+    parts = options.parts or [*on_small, "large", "overheads"]
+    print(f"torch {torch.__version__}, {torch.get_num_threads()} threads, {sides.PRECISION}. Rates are for a second.")
+    if small_parts := [part for part in parts if part in on_small]:
+        run_small_model(small_parts, options)
+    if "large" in parts:
+        run_large_model(options)
+    if "overheads" in parts:
+        overheads.report(SMALL)
 
 
 if __name__ == "__main__":

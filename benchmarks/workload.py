@@ -35,6 +35,13 @@ def batches(name: str, live: int, prompt: str, seed: int) -> Iterator[Batch]:
                 states[place] = game.new(draws.getrandbits(32))
 
 
+def build_teacher_prompt(seed: int) -> str:
+    """Over 8,000 tokens of played turns, and then a prompt to improve."""
+    turns = [each for game in ("Minesweeper", "Nim", "2048") for each in next(batches(game, 12, "", seed))]
+    played = "\n\n".join(f"{turn.observation}\nThe student played {turn.legal_actions[0]}" for turn in turns)
+    return f"{played}\n\nThe student's instructions were:\n{_ADVICE}\n\nWrite better instructions."
+
+
 def random_moves(state: arena.State, draws: random.Random) -> list[str]:
     moves = []
     while state.player is not None:

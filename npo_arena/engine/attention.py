@@ -1,18 +1,21 @@
 """Attention for prefill, decode and training, plugged into transformers in place of a network's own."""
 
+from functools import partial
 from itertools import count
 from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad, scaled_dot_product_attention
+from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from npo_arena.engine.decode import DecodeBatch
 from npo_arena.engine.kv_cache import KVCache
+from npo_arena.engine.prefill import PrefillBatch
 from npo_arena.engine.prefix_tree import PendingTokens
 from npo_arena.engine.recompute import recompute_in_backward
+from npo_arena.engine.split_attention import KV, Mask, attend_split
 
 IMPLEMENTATION = "npo_arena_tree"
 _QUERY_BLOCK = 256
@@ -33,73 +36,50 @@ class Attention(Protocol):
 class PrefillAttention:
     """Attention of a prefill batch's tokens over their ancestors in the KV cache."""
 
-    def __init__(self, cache: KVCache, nodes: Tensor, keys: Tensor, visible: Tensor) -> None:
-        """The tensors are those of a `PrefillBatch`."""
-        self._cache, self._nodes, self._keys, self._visible = cache, nodes, keys.flatten(), visible
-        self._masks: dict[int, Tensor] = {}  # By the heads in a group: [block, 1, head in group and token, key].
-        self._tables = count()
+    def __init__(self, cache: KVCache, batch: PrefillBatch) -> None:
+        to_device = partial(torch.as_tensor, device=cache.device)
+        self._cache, self._nodes, self._tables = cache, to_device(batch.nodes), count()
+        self._lengths = [segment.length for segment in batch.segments]
+        self._segments = [
+            (to_device(segment.shared)[None], to_device(segment.own), Mask(to_device(segment.visible)))
+            for segment in batch.segments
+        ]
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
-        blocks, size, _ = self._visible.shape
-        _, heads, tokens, width = query.shape
-        kv_heads = key.shape[1]
-        group = heads // kv_heads
-        if group not in self._masks:
-            mask = torch.where(self._visible, 0.0, -torch.inf).to(query.dtype)
-            self._masks[group] = mask.repeat(1, group, 1)[:, None]
-        # Heads that share keys become extra rows, so the keys are never copied for each head.
-        rows = pad(query[0], (0, 0, 0, blocks * size - tokens)).reshape(kv_heads, group, blocks, size, width)
-        rows = rows.permute(2, 0, 1, 3, 4).reshape(blocks, kv_heads, group * size, width)
-        keys, values = self._gather(key), self._gather(value)
-        mixed = scaled_dot_product_attention(rows, keys, values, self._masks[group], scale=scale)
-        mixed = torch.unflatten(mixed, 2, (group, size)).permute(0, 3, 1, 2, 4)  # [block, token, KV head, group, width]
-        return mixed.reshape(1, blocks * size, heads, -1)[:, :tokens]
+        tables = [self._cache.write_kv(self._nodes, next(self._tables), new[0].transpose(0, 1)) for new in (key, value)]
+        parts = [
+            attend_split(rows, _gather(tables, shared), _gather(tables, own), mask, scale)
+            for rows, (shared, own, mask) in zip(query[0].transpose(0, 1).split(self._lengths), self._segments, strict=True)
+        ]
+        return (torch.cat(parts) if len(parts) > 1 else parts[0])[None]
 
-    def _gather(self, new: Tensor) -> Tensor:
-        """Cache the new keys or values, and return those that each block needs, as [block, KV head, key, width]."""
-        table = self._cache.write_kv(self._nodes, next(self._tables), new[0].transpose(0, 1))
-        return table.index_select(0, self._keys).view(len(self._visible), -1, *table.shape[1:]).transpose(1, 2)
+
+def _gather(tables: list[Tensor], nodes: Tensor) -> KV:
+    """The keys and values of [block, key] nodes. Each head's lie together, which the kernels read much faster."""
+    heads = tables[0].shape[1]
+    places = torch.arange(heads, device=nodes.device)[:, None].add(nodes[:, None], alpha=heads)  # [block, head, key]
+    found = (table.flatten(0, 1).index_select(0, places.view(-1)) for table in tables)
+    return KV(*(each.view(*places.shape, each.shape[1]) for each in found))
 
 
 class DecodeAttention:
-    """Attention of each row's one new token over the shared prefix and the row's own tokens."""
+    """Attention of each row's new tokens over the shared prefix and the row's own tokens."""
 
-    def __init__(self, cache: KVCache, batch: DecodeBatch) -> None:
-        self._cache, self._batch, self._tables = cache, batch, count()
-        self._rows = torch.arange(len(batch.positions), device=cache.device)  # [row]
-        self._own_positions = batch.positions - batch.shared_length  # [row]
-        keys = torch.arange(batch.shared_length + batch.own_length, device=cache.device)
-        self._mask = torch.where(keys <= batch.positions[:, None, None, None], 0.0, -torch.inf)  # [row, 1, 1, key]
+    def __init__(self, batch: DecodeBatch) -> None:
+        self._batch, self._tables, device = batch, count(), batch.tokens.device
+        self._rows = torch.arange(len(batch.tokens), device=device)[:, None]
+        self._mask = Mask(torch.arange(batch.own_length, device=device) <= batch.own_positions[..., None])
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
-        (shared_keys, own_keys), (shared_values, own_values) = self._append(key), self._append(value)
-        (_, heads, rows, width), shared = query.shape, self._batch.shared_length
-        queries = query[0].transpose(0, 1).unflatten(1, (len(shared_keys), -1))  # [row, KV head, group, width]
-        # As in a fused kernel, the scores are float32. Rounded to bfloat16, large ones would lose their differences.
-        with torch.autocast(query.device.type, enabled=False):
-            scores = torch.cat([_multiply_shared(queries, shared_keys.mT), _multiply_own(queries, own_keys.mT)], 3)
-            weights = torch.add(self._mask, scores, alpha=scale or width**-0.5, out=scores).softmax(3)
-            mixed = _multiply_own(weights[..., shared:], own_values)  # [row, KV head, group, width]
-            mixed += _multiply_shared(weights[..., :shared], shared_values)
-        return mixed.to(query.dtype).reshape(1, rows, heads, -1)
+        shared, own = map(KV, self._append(key), self._append(value))
+        return attend_split(query[0].transpose(0, 1), shared, own, self._mask, scale)[None]
 
     def _append(self, new: Tensor) -> tuple[Tensor, Tensor]:
-        """Add the new keys or values to the cache and the batch. Returns the shared prefix's and the rows' own."""
-        batch, table, rows = self._batch, next(self._tables), new[0].transpose(0, 1)  # [row, KV head, width]
-        self._cache.write_kv(batch.nodes, table, rows)
-        batch.own_kv[table][self._rows, :, self._own_positions] = rows
+        """Add the new keys or values to the batch. Returns the shared prefix's and the rows' own."""
+        batch, table = self._batch, next(self._tables)
+        rows = new[0].transpose(0, 1).view(*batch.tokens.shape, new.shape[1], -1)  # [row, token, KV head, width]
+        batch.own_kv[table][self._rows, :, batch.own_positions] = rows
         return batch.shared_kv[table], batch.own_kv[table][: len(rows), :, : batch.own_length]
-
-
-def _multiply_shared(left: Tensor, shared: Tensor) -> Tensor:
-    """[row, KV head, group, m] by [KV head, m, n]. All rows are in one product, which reads the prefix once."""
-    product = torch.bmm(left.transpose(0, 1).flatten(1, 2).float(), shared.float())
-    return torch.unflatten(product, 1, (len(left), left.shape[2])).transpose(0, 1)
-
-
-def _multiply_own(left: Tensor, own: Tensor) -> Tensor:
-    """[row, KV head, group, m] by [row, KV head, m, n]."""
-    return torch.unflatten(torch.bmm(left.flatten(0, 1).float(), own.flatten(0, 1).float()), 0, left.shape[:2])
 
 
 class TrainingAttention:

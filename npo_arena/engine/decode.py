@@ -1,4 +1,4 @@
-"""The batch of a decode loop, in which every sequence grows by one token a step."""
+"""The batch of a decode loop, in which every sequence grows by a token or a few at each step."""
 
 import os
 from collections.abc import Sequence
@@ -7,46 +7,73 @@ import numpy as np
 import torch
 
 from npo_arena.engine.kv_cache import KVCache
+from npo_arena.engine.prefix_tree import Indices
 
 
 class DecodeBatch:
     """A copy of some sequences' KV, made once so that no step has to gather it from the cache.
 
-    The shared prefix is held once, and the rest for each sequence.
+    The shared prefix is held once, and the rest for each sequence. New tokens enter the cache when their row leaves.
     """
 
     def __init__(self, cache: KVCache, sequences: Sequence[list[int]], steps: int) -> None:
-        """Each sequence is given as its nodes, all of them computed."""
-        device = cache.device
+        """Each sequence is given as its nodes, all of them computed. It may grow by `steps` tokens."""
+        self._cache, self._steps = cache, steps
         self.shared_length = shared = len(os.path.commonprefix(list(sequences)))
-        self._lengths = np.array([len(nodes) - shared for nodes in sequences])  # [row]
-        self.own_length = int(self._lengths.max()) + steps
+        self._last_nodes = np.array([nodes[-1] for nodes in sequences])  # [row]
+        self._starts = np.array([len(nodes) - shared for nodes in sequences])  # [row]: where its new tokens begin.
+        self._lengths = self._starts.copy()
         # Padding must be a computed slot: a masked NaN is still a NaN.
-        own = np.full((len(sequences), self.own_length), sequences[0][0])
+        own = np.full((len(sequences), self._starts.max() + steps), sequences[0][0])
         for row, nodes in zip(own, sequences, strict=True):
             row[: len(nodes) - shared] = nodes[shared:]
-        shared_nodes = torch.tensor(sequences[0][:shared], dtype=torch.long, device=device)
-        own_nodes = torch.as_tensor(own, device=device)
-        tables = cache.tables
-        self.shared_kv = [kv[shared_nodes].transpose(0, 1).contiguous() for kv in tables]  # [KV head, token, width]
-        self.own_kv = [kv[own_nodes].transpose(1, 2).contiguous() for kv in tables]  # [row, KV head, token, width]
-        self._device = device
+        self._tokens = np.zeros_like(own)  # [row, token]
+        # Each table is [row, KV head, token, width]. The prefix is one row.
+        self.shared_kv, self.own_kv = (
+            [table[nodes].transpose(1, 2).contiguous() for table in cache.tables]
+            for nodes in (self._to_device([sequences[0][:shared]]), self._to_device(own))
+        )
+
+    @property
+    def room(self) -> int:
+        """How many more tokens every row has room for."""
+        return self._steps - int((self._lengths - self._starts).max())
+
+    def begin_step(self, tokens: Indices) -> None:
+        """Give each row its next tokens, as [row, token]. They count only once they are accepted."""
+        places = self._lengths[:, None] + np.arange(tokens.shape[1])
+        np.put_along_axis(self._tokens, places, tokens, 1)
+        self.tokens, self.own_positions = self._to_device(np.stack([tokens, places]))
+        self.own_length = int(places.max()) + 1
+
+    def accept(self, counts: Indices) -> None:
+        self._lengths += counts
 
     def keep(self, wanted: Sequence[bool]) -> list[int]:
         """Drop rows, and fill their gaps with the last ones. Returns where each remaining row was before."""
         count, kept = sum(wanted), np.flatnonzero(wanted)
         order, gaps = np.arange(count), np.flatnonzero(np.logical_not(wanted[:count]))
         order[gaps] = kept[kept >= count]
+        self._write_to_cache(np.flatnonzero(np.logical_not(wanted)))
         if len(gaps):
-            to, source = torch.as_tensor(np.stack([gaps, order[gaps]]), device=self._device)
+            to, source = self._to_device(np.stack([gaps, order[gaps]]))
             for kv in self.own_kv:
                 kv.index_copy_(0, to, kv[source])
-        self._lengths = self._lengths[order]
+        self._last_nodes, self._starts, self._lengths, self._tokens = (
+            each[order] for each in (self._last_nodes, self._starts, self._lengths, self._tokens)
+        )
         return list(order.tolist())
 
-    def begin_step(self, tokens: Sequence[int], nodes: Sequence[int]) -> None:
-        """Give each row its next token, which the cache will hold at that row's node."""
-        inputs = np.array([tokens, nodes, self.shared_length + self._lengths])
-        self.tokens, self.nodes, self.positions = torch.as_tensor(inputs, device=self._device)  # Each is [row].
-        self._lengths += 1
-        self.own_length = int(self._lengths.max())
+    def _write_to_cache(self, rows: Indices) -> None:
+        tree, found = self._cache.tree, {}
+        for row in rows:
+            places = range(self._starts[row], self._lengths[row])
+            nodes = tree.walk(int(self._last_nodes[row]), self._tokens[row, places].tolist())
+            found |= {node: (row, place) for node, place in zip(nodes, places, strict=True)}
+        if new := [(node, *found[node]) for node in tree.take_new()]:
+            new_nodes, new_rows, new_places = self._to_device(np.transpose(new))
+            for index, kv in enumerate(self.own_kv):
+                self._cache.write_kv(new_nodes, index, kv[new_rows, :, new_places])
+
+    def _to_device(self, values: Indices | list[list[int]]) -> torch.Tensor:
+        return torch.as_tensor(values, dtype=torch.long, device=self._cache.device)

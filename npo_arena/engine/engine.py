@@ -24,8 +24,10 @@ from npo_arena.engine.log_probs import TokenScores
 from npo_arena.engine.prefix_tree import new_root
 from npo_arena.engine.runner import Forks, ModelRunner
 from npo_arena.engine.sampler import Sampler, require_finite, sample
+from npo_arena.engine.speculation import propose_tokens, sample_while_right
 
 DECODE_CHUNK = 128  # The most steps between two chances for a waiting sequence to join.
+SPECULATED_TOKENS = 8  # A step is filled up to so many tokens with guesses.
 _OUT_OF_MEMORY = ("can't allocate memory", "not enough memory", "out of memory")
 
 
@@ -41,11 +43,14 @@ class Engine:
         self._root = new_root()
 
     @classmethod
-    def from_network(cls, network: Any, vocabulary: int, cache_bytes: int | None = None) -> Self:
+    def from_network(cls, network: Any, vocabulary: int, cache_bytes: int | None = None, pack: Callable[[Any], None] | None = None) -> Self:
+        """The network is changed in place. `pack` comes after the tree was tried on it, as it may round more."""
         network.generation_config = GenerationConfig()  # A network's own stops or penalties must not reach sampling.
         precision.keep_sensitive_parts_in_float32(network)
         recompute.limit_saved_activations(network)
         per_token = support.measure_bytes_per_token(network, vocabulary)
+        if pack:
+            pack(network)
         cache_bytes = cache_bytes or choose_cache_bytes(network.device, precision.find_precision(network))
         return cls(network, vocabulary, KVCache(cache_bytes // per_token if per_token else 0, network.device))
 
@@ -127,20 +132,16 @@ class Engine:
         """Advance the first sequences that fit in the cache. Finished ones leave at once; the rest join later."""
         cache, runner = self._cache, self._runner
         sequences = self._admit(waiting)
-        running, last_nodes = waiting[: len(sequences)], [nodes[-1] for nodes in sequences]
+        running = waiting[: len(sequences)]
         steps = min(max(sampler.left for sampler in running), DECODE_CHUNK)
         refill_at = len(running) * 3 // 4 if len(running) < len(waiting) else 0
-        hidden = runner.prefill(cache, last_nodes)  # [row, hidden]
+        sample(running, runner.compute_logits(runner.prefill(cache, [nodes[-1] for nodes in sequences])), temperature)
         batch = DecodeBatch(cache, sequences, steps - 1)
-        for step in range(1, steps + 1):
-            sample(running, runner.compute_logits(hidden), temperature)
-            kept = batch.keep([not sampler.done for sampler in running])
-            if len(kept) <= refill_at or step == steps:
-                return
-            running = [running[row] for row in kept]
-            tokens = [sampler.ids[-1] for sampler in running]
-            last_nodes = [cache.tree.extend(last_nodes[row], (token,)) for row, token in zip(kept, tokens, strict=True)]
-            hidden = runner.decode(cache, batch, tokens, last_nodes)
+        while batch.room and sum(wanted := [not sampler.done for sampler in running]) > refill_at:
+            running = [running[row] for row in batch.keep(wanted)]
+            tokens = propose_tokens(running, min(batch.room, max(SPECULATED_TOKENS // len(running), 1)))
+            batch.accept(sample_while_right(running, tokens, runner.decode(batch, tokens), temperature))
+        batch.keep([False] * len(running))
 
     def _admit(self, waiting: list[Sampler]) -> list[list[int]]:
         """Add sequences to the tree while it and a decode batch have room for a chunk. Returns their nodes."""

@@ -1,72 +1,59 @@
-"""Kernels in place of a network's own: products on oneDNN, and products with float32 results."""
+"""Matrix products by frozen weights, on kernels that suit a few rows or a type that torch's default does not."""
 
 import platform
+from collections.abc import Callable
 from typing import Any
 
-import psutil
 import torch
 from torch import Tensor, nn
-from torch.utils.weak import WeakTensorKeyDictionary
 
-_HAS_ONEDNN = platform.machine().lower() in ("x86_64", "amd64") and torch.backends.mkldnn.is_available()
-_MAX_REORDERED_BYTES = 2 << 30  # A copy in oneDNN's own layout is faster, but a large model cannot spare the memory.
+type Product = Callable[[Tensor], Tensor]
+"""From [..., in] to [..., out], by weights that it holds. No gradient passes through it."""
+
+IS_X86 = platform.machine().lower() in ("x86_64", "amd64") and torch.backends.mkldnn.is_available()
 _WIDENED_AT_ONCE = 1 << 20  # Weights. In float32 they still fit in a processor's cache.
-_reordered = WeakTensorKeyDictionary()
 
 
-def speed_up(network: nn.Module) -> None:
-    """Move the frozen linear layers to oneDNN, where it has their type. torch's default can take twice as long."""
-    layers = [layer for layer in network.modules() if type(layer) is nn.Linear and _suits_onednn(layer.weight)]
-    is_small = sum(layer.weight.nbytes for layer in layers) <= min(
-        _MAX_REORDERED_BYTES, psutil.virtual_memory().total // 8
-    )
-    for layer in layers:
-        if is_small and layer.weight not in _reordered:
-            _reordered[layer.weight] = torch.ops.mkldnn._reorder_linear_weight(layer.weight, 256)
-        layer.__class__ = _OneDnnLinear
-        vars(layer)["reordered"] = _reordered.get(layer.weight, layer.weight)
-    # Once glibc has freed so large a block, it keeps a pass's memory instead of faulting it in again for each layer.
-    torch.empty(31 << 20, dtype=torch.uint8)
-
-
-def _suits_onednn(tensor: Tensor) -> bool:
-    if not (_HAS_ONEDNN and tensor.is_cpu) or tensor.requires_grad:
+def suits_onednn(weight: Tensor) -> bool:
+    if not (IS_X86 and weight.is_cpu):
         return False
-    return tensor.dtype == torch.float32 or (
-        tensor.dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return weight.dtype == torch.float32 or (
+        weight.dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     )
 
 
-def _multiply_on_onednn(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    result: Tensor = torch.ops.mkldnn._linear_pointwise.default(rows.contiguous(), weight, bias, "none", [], "")
+def multiply(rows: Tensor, weight: Tensor) -> Tensor:
+    """[..., in] by [out, in]."""
+    return _multiply_on_onednn(rows, weight) if suits_onednn(weight) else nn.functional.linear(rows, weight)
+
+
+def _multiply_on_onednn(rows: Tensor, weight: Tensor) -> Tensor:
+    result: Tensor = torch.ops.mkldnn._linear_pointwise.default(rows.contiguous(), weight, None, "none", [], "")
     return result
 
 
-class _FrozenProduct(torch.autograd.Function):
-    """A product on oneDNN that passes a gradient to its input and none to its weights."""
-
-    @staticmethod
-    def forward(context: Any, rows: Tensor, layer: "_OneDnnLinear") -> Tensor:
-        context.weight = layer.weight
-        return _multiply_on_onednn(rows, layer.reordered, layer.bias)
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return _multiply_on_onednn(gradient, context.weight.T, None), None
+def pack_for_onednn(weight: Tensor, copies: bool) -> Product:
+    """torch's default can take twice as long. A copy in oneDNN's own layout is faster still."""
+    held = torch.ops.mkldnn._reorder_linear_weight(weight, 256) if copies else weight
+    dtype = weight.dtype
+    return lambda rows: _multiply_on_onednn(rows.to(dtype), held)
 
 
-class _OneDnnLinear(nn.Linear):
-    """A frozen linear layer that runs on oneDNN."""
+def fits_in_halves(weight: Tensor) -> bool:
+    """Whether it was saved in bfloat16, and float16 holds it to within float32's rounding."""
+    if not (IS_X86 and weight.is_cpu and torch.cpu.get_capabilities()["avx2"]):
+        return False
+    blocks = (block.float() for block in weight.split(_WIDENED_AT_ONCE // weight.shape[1]))
+    return all(
+        torch.equal(block.bfloat16().float(), block) and torch.dist(block.half().float(), block) <= 1e-7 * block.norm()
+        for block in blocks
+    )
 
-    reordered: Tensor
 
-    def forward(self, input: Tensor) -> Tensor:
-        rows = input.to(self.weight.dtype)
-        return (
-            _FrozenProduct.apply(rows, self)
-            if rows.requires_grad
-            else _multiply_on_onednn(rows, self.reordered, self.bias)
-        )
+def pack_halves(weight: Tensor) -> Product:
+    """FBGEMM reads 16-bit weights and multiplies in float32. A few rows wait for memory, so they take half as long."""
+    packed = torch.ops.quantized.linear_prepack_fp16(weight.float(), None)
+    return lambda rows: torch.ops.quantized.linear_dynamic_fp16.default(rows.float(), packed)
 
 
 class _Float32Product(torch.autograd.Function):
@@ -78,9 +65,8 @@ class _Float32Product(torch.autograd.Function):
         if rows.is_cuda:
             return torch.mm(rows, weight.T, out_dtype=torch.float32)
         rows = rows.float()  # Only CUDA has such a product, so elsewhere the weights are widened block by block.
-        multiply = _multiply_on_onednn if _suits_onednn(weight) else nn.functional.linear
         blocks = weight.split(_WIDENED_AT_ONCE // weight.shape[1])
-        return torch.cat([multiply(rows, block.float(), None) for block in blocks], 1)
+        return torch.cat([multiply(rows, block.float()) for block in blocks], 1)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:

@@ -2,6 +2,7 @@
 
 import gc
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -9,12 +10,14 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 from transformers.utils import logging
 
-from npo_arena.core.errors import ModelError, first_line
+from npo_arena.core.errors import ModelError, UsageError, first_line
 from npo_arena.core.protocols import Identity
 from npo_arena.core.records import AskedPrecision, Precision
 from npo_arena.decoding.chat import ChatFormat
 from npo_arena.engine import hub
 from npo_arena.engine.engine import Engine
+from npo_arena.engine.kernels import IS_X86
+from npo_arena.engine.linear import pack_linear_layers
 from npo_arena.engine.precision import has_bfloat16
 
 
@@ -45,11 +48,17 @@ def load_model(name: str, precision: AskedPrecision | None = None, revision: str
     device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     name = hub.full_name(name)
     if precision is None or precision == "auto":
-        precision = "bfloat16" if has_bfloat16(device) else "float32"
+        precision = _choose_precision(device)
+    if precision == "int8" and not (device == "cpu" and IS_X86):
+        raise UsageError("int8 has kernels only for x86 processors, without a GPU. Use another precision.")
     key = name, hub.find_revision(name, revision), precision
     if (loaded := _loaded.get(key)) is None:
         loaded = _loaded[key] = _load(*key, device)
     return loaded
+
+
+def _choose_precision(device: str) -> Precision:
+    return "bfloat16" if has_bfloat16(device) else "float32"
 
 
 def _load(name: str, revision: str, precision: Precision, device: str) -> LocalModel:
@@ -64,7 +73,7 @@ def _load(name: str, revision: str, precision: Precision, device: str) -> LocalM
         capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
         loaded: Any = AutoModelForCausalLM.from_pretrained(
             name,
-            dtype=getattr(torch, precision),
+            dtype=getattr(torch, _choose_precision(device) if precision == "int8" else precision),
             attn_implementation="eager" if capped else None,
             use_safetensors=True,
             output_loading_info=True,
@@ -77,4 +86,5 @@ def _load(name: str, revision: str, precision: Precision, device: str) -> LocalM
     if report["missing_keys"]:  # transformers would fill them at random.
         raise ModelError(f"The files of {name!r} lack weights, such as {min(report['missing_keys'])}.")
     vocabulary = min(chat.vocabulary, config.get_text_config().vocab_size)
-    return LocalModel(name, revision, precision, Engine.from_network(network, vocabulary), chat)
+    engine = Engine.from_network(network, vocabulary, pack=partial(pack_linear_layers, in_int8=precision == "int8"))
+    return LocalModel(name, revision, precision, engine, chat)

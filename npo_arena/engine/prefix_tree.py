@@ -49,6 +49,7 @@ class PrefixTree:
         self._last_used: dict[int, int] = {}
         self._free: list[int] = []
         self._new: dict[int, int] = {}
+        self._with_output: set[int] = set()
         self._round = 0
         self._held = 0
         self._previous: tuple[Ids, list[int]] = (), [0]  # The last sequence from a root, and the root and its nodes.
@@ -90,6 +91,13 @@ class PrefixTree:
     def extend(self, node: int, tokens: Ids) -> int:
         """The node that these tokens reach from a root or a held node."""
         return (self.find_nodes if node < 0 else self.walk)(node, tokens)[-1] if tokens else node
+
+    def ask_for_outputs(self, nodes: Iterable[int]) -> None:
+        """A node that was computed only for its keys and values is pending again if its output is wanted."""
+        for node in nodes:
+            if node not in self._with_output:
+                self._with_output.add(node)
+                self._new[node] = self._nodes[node].token
 
     def take_new(self) -> dict[int, int]:
         """The token of each node that was added since the last call. The caller must compute them."""
@@ -142,4 +150,5 @@ class PrefixTree:
             node = self._nodes.pop(number)
             del self._children[node.parent, node.token], self._last_used[number]
             self._new.pop(number, None)
+        self._with_output.difference_update(nodes)
         self._free += nodes

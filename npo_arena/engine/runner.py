@@ -14,11 +14,11 @@ from npo_arena.decoding.backend import Ids, Query, Span
 from npo_arena.engine import precision
 from npo_arena.engine.attention import IMPLEMENTATION, Attention, DecodeAttention, PrefillAttention, TrainingAttention
 from npo_arena.engine.decode import DecodeBatch
-from npo_arena.engine.kernels import speed_up
 from npo_arena.engine.kv_cache import KVCache
+from npo_arena.engine.last_layer import reading_only, skip_unread_tokens
 from npo_arena.engine.log_probs import TokenScores, select_log_probs
 from npo_arena.engine.prefill import schedule_prefill
-from npo_arena.engine.prefix_tree import PendingTokens, PrefixTree, new_root
+from npo_arena.engine.prefix_tree import Indices, PendingTokens, PrefixTree, new_root
 
 
 def copy_sharing_weights[Network: nn.Module](network: Network) -> Network:
@@ -46,7 +46,7 @@ class ModelRunner:
     def __init__(self, network: Any, vocabulary: int) -> None:
         network = copy_sharing_weights(network)
         network.config._attn_implementation = IMPLEMENTATION
-        speed_up(network)
+        skip_unread_tokens(network)
         self._body, self._head = network.base_model, network.get_output_embeddings()
         self._softcap = getattr(network.config.get_text_config(), "final_logit_softcapping", None)
         self._vocabulary, self._precision = vocabulary, precision.find_precision(network)
@@ -57,18 +57,21 @@ class ModelRunner:
 
     def prefill(self, cache: KVCache, nodes: Sequence[int]) -> Tensor:
         """Compute the cache's pending tokens. Returns the hidden states at these nodes, as [node, hidden]."""
+        cache.tree.ask_for_outputs(nodes)
         for batch in schedule_prefill(cache.tree.take_pending(), cache.max_batched_tokens):
-            new, tokens, positions, keys, visible = map(self.to_device, batch)
-            cache.write_hidden(new, self._forward(tokens, positions, PrefillAttention(cache, new, keys, visible)))
+            is_read = np.isin(batch.nodes, nodes)
+            tokens, positions, read = map(self.to_device, (batch.tokens, batch.positions, np.flatnonzero(is_read)))
+            with reading_only(read):
+                hidden = self._forward(tokens, positions, PrefillAttention(cache, batch))
+            cache.write_hidden(self.to_device(batch.nodes[is_read]), hidden[read])
         return cache.read_hidden(self.to_device(nodes))
 
-    def decode(self, cache: KVCache, batch: DecodeBatch, tokens: Sequence[int], nodes: Sequence[int]) -> Tensor:
-        """Compute one token for each row, which are all that the cache has pending. Returns [row, hidden]."""
-        cache.tree.take_new()
-        batch.begin_step(tokens, nodes)
-        hidden = self._forward(batch.tokens, batch.positions, DecodeAttention(cache, batch))
-        cache.write_hidden(batch.nodes, hidden)
-        return hidden
+    def decode(self, batch: DecodeBatch, tokens: Indices) -> Tensor:
+        """From each row's next tokens, [row, token], to the logits after them, [row, token, vocabulary]."""
+        batch.begin_step(tokens)
+        positions = batch.own_positions.flatten() + batch.shared_length
+        hidden = self._forward(batch.tokens.flatten(), positions, DecodeAttention(batch))
+        return self.compute_logits(hidden).view(*tokens.shape, -1)
 
     def _forward(self, tokens: Tensor, positions: Tensor, attention: Attention) -> Tensor:
         """From [token] to the last hidden states, [token, hidden]."""

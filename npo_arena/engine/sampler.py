@@ -20,6 +20,7 @@ class Sampler:
         self.noise = np.random.default_rng(generation.seed)
         self.ids: list[int] = []
         self.log_probs: list[float] = []
+        self.history = "".join(map(chr, generation.prefix))  # One character for each token, so that it can be searched.
         self.done = False
 
     @property
@@ -29,6 +30,7 @@ class Sampler:
     def add(self, token: int, log_prob: float) -> None:
         self.ids.append(token)
         self.log_probs.append(log_prob)
+        self.history += chr(token)
         self.done = not self.left or self.generation.stops(self.ids)
 
     def to_continuation(self) -> Continuation:

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from npo_arena.engine.attention import NotServable, TrainingAttention
 from npo_arena.engine.fallback import FallbackRunner
+from npo_arena.engine.last_layer import reading_only
 from npo_arena.engine.precision import find_precision
 from npo_arena.engine.prefix_tree import PrefixTree, new_root
 from npo_arena.engine.runner import ModelRunner
@@ -48,7 +50,8 @@ def measure_bytes_per_token(network: Any, vocabulary: int) -> int | None:
     attention = _MeasuredAttention(TrainingAttention(pending, network.device))
     with torch.no_grad():
         try:
-            hidden = runner.run_uncached(pending, nodes, attention)
+            with reading_only(runner.to_device(np.flatnonzero(np.isin(pending.nodes, nodes)))):
+                hidden = runner.run_uncached(pending, nodes, attention)
         except NotServable:
             return None
         expected = torch.cat([fallback.compute_logits(ids, 1) for ids in sequences])

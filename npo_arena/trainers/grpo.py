@@ -61,6 +61,8 @@ class Grpo(Trainer):
     def check_student(self, student: Agent) -> None:
         if require_model_agent(student).decoding.temperature == 0:
             raise UsageError("GRPO learns from differences between samples, so it needs a temperature above 0.")
+        if require_model_agent(student).load_weights().precision == "int8":
+            raise UsageError("GRPO takes no gradient through int8. Use another precision, or leave out the method grpo.")
         check_adapter(require_model_agent(student), self._adapter(student, seed=0), self.targets)
 
     def train(self, run: Run, start: Policy) -> Policy:

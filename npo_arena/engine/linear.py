@@ -1,0 +1,108 @@
+"""A network's linear layers on a CPU, moved to the fastest kernel for their precision."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self
+
+import psutil
+import torch
+from torch import Tensor, nn
+
+from npo_arena.core.errors import UsageError
+from npo_arena.engine import kernels
+from npo_arena.engine.int8 import Int8Product
+
+# The layers whose weights no model of transformers reads directly. Those named together take the same input.
+_PROJECTIONS = [("q_proj", "k_proj", "v_proj"), ("gate_proj", "up_proj")]
+_PROJECTIONS += [(name,) for name in ("qkv_proj", "o_proj", "gate_up_proj", "down_proj", "dense", "fc1", "fc2")]
+_MAX_COPIED_BYTES = 2 << 30
+
+
+class _JointProduct:
+    """One product for several layers that take the same input. Copies of the network share it."""
+
+    def __init__(self, product: kernels.Product, sizes: list[int], weights: list[Tensor]) -> None:
+        self._product, self._sizes = product, sizes
+        self.weights = weights  # For the backward pass.
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def take(self, rows: Tensor, place: int) -> Tensor:
+        """One layer's part. The other parts wait on the input itself, so that threads share no state."""
+        if len(self._sizes) == 1:
+            return self._product(rows)
+        waiting: dict[tuple[Self, int], Tensor] = vars(rows).setdefault("products", {})
+        if (self, place) not in waiting:
+            parts = self._product(rows).split_with_sizes(self._sizes, -1)
+            waiting |= {(self, index): part for index, part in enumerate(parts)}
+        return waiting.pop((self, place))
+
+
+class _FrozenProduct(torch.autograd.Function):
+    """A product that passes a gradient to its input and none to its weights."""
+
+    @staticmethod
+    def forward(context: Any, rows: Tensor, layer: "_PackedLinear") -> Tensor:
+        context.weight, context.dtype = layer.product.weights[layer.place], layer.weight.dtype
+        return layer.product.take(rows, layer.place).contiguous()
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return kernels.multiply(gradient.to(context.dtype), context.weight.to(context.dtype).T), None
+
+
+class _PackedLinear(nn.Linear):
+    """A frozen linear layer whose weights are in a kernel's own layout."""
+
+    product: _JointProduct
+    place: int
+
+    def forward(self, input: Tensor) -> Tensor:
+        output = _FrozenProduct.apply(input, self) if input.requires_grad else self.product.take(input, self.place)
+        return output if self.bias is None else output + self.bias
+
+
+def pack_linear_layers(network: Any, in_int8: bool) -> None:
+    """Where a projection's packed form replaces its weight, an empty tensor is left to tell the type and device."""
+    head, groups = network.get_output_embeddings(), _find_projections(network)
+    if in_int8 and not groups:
+        raise UsageError(f"int8 does not know the layers of {network.config.model_type} models. Use another precision.")
+    size = sum(layer.weight.nbytes for layers in groups for layer in layers)
+    can_copy = size <= min(_MAX_COPIED_BYTES, psutil.virtual_memory().total // 8)
+
+    def pack(layers: list[nn.Linear]) -> None:
+        weights, is_head = [layer.weight.data for layer in layers], layers[0] is head
+        has_float32_results = is_head or weights[0].dtype == torch.float32
+        if in_int8:
+            _attach(layers, Int8Product(torch.cat(weights)), [], frees=not is_head)
+        elif has_float32_results and all(map(kernels.fits_in_halves, weights)):
+            narrow = weights if is_head else [weight.bfloat16() for weight in weights]
+            _attach(layers, kernels.pack_halves(torch.cat(weights)), narrow, frees=not is_head)
+        elif kernels.suits_onednn(weights[0]) and type(layers[0]) is nn.Linear:
+            if can_copy:
+                _attach(layers, kernels.pack_for_onednn(torch.cat(weights), copies=True), weights)
+            else:
+                for layer, weight in zip(layers, weights, strict=True):
+                    _attach([layer], kernels.pack_for_onednn(weight, copies=False), [weight])
+
+    with ThreadPoolExecutor(min(torch.get_num_threads(), 4)) as pool:  # The kernels pack on one core each.
+        list(pool.map(pack, [[head], *groups] if isinstance(head, nn.Linear) else groups))
+    # Once glibc has freed so large a block, it keeps a pass's memory instead of faulting it in again for each layer.
+    torch.empty(31 << 20, dtype=torch.uint8)
+
+
+def _find_projections(network: nn.Module) -> list[list[nn.Linear]]:
+    groups: list[list[Any]] = [
+        [getattr(module, name) for name in names if type(getattr(module, name, None)) is nn.Linear]
+        for module in network.modules()
+        for names in _PROJECTIONS
+    ]
+    return [layers for layers in groups if len({layer.in_features for layer in layers}) == 1]
+
+
+def _attach(layers: list[Any], product: kernels.Product, weights: list[Tensor], frees: bool = False) -> None:
+    joint = _JointProduct(product, [layer.out_features for layer in layers], weights)
+    for place, layer in enumerate(layers):
+        layer.__class__, layer.product, layer.place = _PackedLinear, joint, place
+        if frees:
+            layer.weight = nn.Parameter(layer.weight.new_empty(0), requires_grad=False)
