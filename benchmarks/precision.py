@@ -1,35 +1,58 @@
-"""What bfloat16 costs a real model: the distance from float32's distribution, and the peak memory of play."""
+"""What each precision costs a real model: its distance from float32, its loading and its memory."""
 
 import argparse
+import gc
 import resource
 import time
 from statistics import fmean
 
+import sides
+import torch
 import workload
+from transformers import AutoModelForCausalLM
 
 import npo_arena as arena
+from npo_arena.decoding.decoder import Decoding, TrieDecoder
+from npo_arena.engine.engine import Engine
 
-_GAMES = ("Nim", "TicTacToe", "ConnectFour", "Blackjack", "Othello", "2048")
+_GAMES = ("Nim", "TicTacToe", "ConnectFour", "Minesweeper", "Set", "2048")
+
+
+def measure_memory(model: str, precision: str) -> None:
+    batch, began = next(workload.batches("ConnectFour", 64, workload.PROMPTS["short"], 0)), time.perf_counter()
+    arena.load_agent(f"hf:{model}", think=160, precision=precision).act(batch)  # So many rows fill the KV cache.
+    seconds, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    print(f"64 decisions with 160 reasoning tokens in {precision}: {seconds:.0f} s, {peak / 1e9:.2f} GB")
+
+
+def compute_exact(model: str, batch: workload.Batch) -> list[dict[str, float]]:
+    """In float32, on transformers' own products and norms. The tests compare this with plain forward passes."""
+    network, chat = AutoModelForCausalLM.from_pretrained(model, dtype=torch.float32), sides.load_chat(model)
+    engine = Engine.from_network(network.requires_grad_(False), chat.vocabulary)
+    return TrieDecoder(engine, chat, Decoding(think=0)).distribution(batch)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("precisions", nargs="+", choices=("float32", "bfloat16", "int8"))
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM3-3B")
-    name, prompt = f"hf:{parser.parse_args().model}", workload.PROMPTS["short"]
-
-    # First, as a process has one peak. So many rows fill the KV cache.
-    batch, began = next(workload.batches("ConnectFour", 64, prompt, 0)), time.perf_counter()
-    arena.load_agent(name, think=160, precision="bfloat16").act(batch)
-    seconds, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    print(f"64 decisions with 160 reasoning tokens in bfloat16: {seconds:.0f} s, {peak / 1e9:.2f} GB")
-
-    batch = [decision for game in _GAMES for decision in next(workload.batches(game, 6, prompt, 0))]
-    rounded, exact = (
-        arena.load_agent(name, think=0, precision=precision).distribution(batch)
-        for precision in ("bfloat16", "float32")
-    )
-    distances = [sum(abs(a[key] - b[key]) for key in a) / 2 for a, b in zip(rounded, exact, strict=True)]
-    print(f"Total variation over {len(batch)} decisions: mean {fmean(distances):.4f}, worst {max(distances):.4f}")
+    parser.add_argument("--decisions", type=int, default=6, help="Of each of six games.")
+    parser.add_argument("--memory", action="store_true", help="First the peak memory of play, in the first precision.")
+    options = parser.parse_args()
+    if options.memory:  # A process has one peak.
+        measure_memory(options.model, options.precisions[0])
+    streams = (workload.batches(game, options.decisions, workload.PROMPTS["short"], 0) for game in _GAMES)
+    batch = [decision for stream in streams for decision in next(stream)]
+    exact = compute_exact(options.model, batch)
+    for precision in options.precisions:
+        gc.collect()
+        began = time.perf_counter()
+        agent = arena.load_agent(f"hf:{options.model}", think=0, precision=precision)
+        loading, found = time.perf_counter() - began, agent.distribution(batch)
+        del agent
+        distances = [sum(abs(a[key] - b[key]) for key in a) / 2 for a, b in zip(found, exact, strict=True)]
+        figures = f"mean {fmean(distances):.2g}, worst {max(distances):.2g}; loaded in {loading:.0f} s"
+        print(f"{precision}, total variation over {len(batch)} decisions: {figures}", flush=True)
 
 
 if __name__ == "__main__":

@@ -17,10 +17,12 @@ SLOTS = 24
 
 
 @contextmanager
-def serve_vllm(program: Path, model: str, dtype: str, context: int) -> Iterator[str]:
-    command = [program, "serve", model, "--dtype", dtype, "--max-model-len", context, "--block-size", 32]
+def serve_vllm(python: Path, model: str, dtype: str, context: int) -> Iterator[str]:
+    command = [python, "-m", "vllm.entrypoints.openai.api_server", "--model", model]
+    command += ["--dtype", dtype, "--max-model-len", context, "--block-size", 32]
     command += ["--enable-prefix-caching", "--generation-config", "vllm"]
     variables = {"VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo", "VLLM_NO_USAGE_STATS": "1"}
+    variables["VLLM_ENABLE_V1_MULTIPROCESSING"] = "0"  # Otherwise its scheduler spins on a core that the model needs.
     variables |= {"VLLM_CPU_KVCACHE_SPACE": "3", "VLLM_CPU_OMP_THREADS_BIND": "nobind"}
     variables |= {"OMP_NUM_THREADS": str(torch.get_num_threads()), "LD_PRELOAD": "libtcmalloc_minimal.so.4"}
     with _serve(command, variables) as url:

@@ -46,8 +46,10 @@ class EngineSide:
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--vllm", type=Path, metavar="PROGRAM")
-    parser.add_argument("--vllm-dtypes", nargs="+", default=sorted({"auto", "auto" if PRECISION == "bfloat16" else PRECISION}))
+    parser.add_argument("--vllm", type=Path, metavar="PYTHON", help="One that has vLLM.")
+    parser.add_argument(
+        "--vllm-dtypes", nargs="+", default=sorted({"auto", "auto" if PRECISION == "bfloat16" else PRECISION})
+    )
     parser.add_argument("--llama", type=Path, metavar="PROGRAM")
     parser.add_argument("--gguf", type=Path, default=Path(), metavar="FOLDER", help="With MODEL-F16.gguf and -Q8_0.")
 

@@ -1,71 +1,102 @@
-"""Seconds for the gradient of one GRPO group: the token tree beside padded, unshared sequences."""
+"""Seconds for the gradient of one GRPO group: the token tree beside padded, unshared sequences. Both checkpoint."""
 
 import argparse
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import torch
+import workload
+from peft import LoraConfig, get_peft_model
+from sides import PRECISION
 from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoModelForCausalLM
 
 import npo_arena as arena
 from npo_arena.agents.random import RandomAgent
 from npo_arena.core.records import Start
+from npo_arena.decoding.decoder import Decoding
+from npo_arena.engine import recompute
 from npo_arena.engine.lora import Adapter
 from npo_arena.rollout.episode import play_alone, replay_learner_turns, seat_agents
-from npo_arena.tasks.game import NEUTRAL_PROMPT, GameTask
-from npo_arena.trainers import policy_loss as gradient
+from npo_arena.tasks.game import GameTask
+from npo_arena.trainers.grpo import Grpo
+from npo_arena.trainers.policy_loss import PolicyLoss, Reply, build_replies
 
-_CLIP, _ROWS = 0.2, 8
+_GRPO, _PADDED_ROWS = Grpo(), 8
+_ROWS = [("TicTacToe", "short", 0), ("Nim", "short", 300), ("Nim", "long", 64)]
 
 
-def padded(model: torch.nn.Module, replies: Sequence[gradient.Reply]) -> None:
-    """The same loss, with each reply as a row of its own. Logits are made only where the trie branches."""
-    for first in range(0, len(replies), _ROWS):
-        batch = replies[first : first + _ROWS]
+def load_padded_model(name: str, adapter: Adapter) -> Any:
+    """transformers and PEFT as they come, with the adapter's weights."""
+    config = LoraConfig(r=_GRPO.rank, lora_alpha=_GRPO.alpha, target_modules=adapter.targets)
+    model = get_peft_model(AutoModelForCausalLM.from_pretrained(name, dtype=getattr(torch, PRECISION)), config)
+    model.load_state_dict(adapter.named_parameters, strict=False)
+    model.gradient_checkpointing_enable({"use_reentrant": False})
+    return model.train().get_base_model()
+
+
+def accumulate_padded_gradients(model: Any, replies: Sequence[Reply]) -> None:
+    """The same loss, with each reply as a row of its own. Logits are made only where a token was drawn."""
+    head = model.get_output_embeddings()
+    for first in range(0, len(replies), _PADDED_ROWS):
+        batch, loss = replies[first : first + _PADDED_ROWS], 0
         rows = [torch.tensor(reply.tokens.action.prefix + reply.tokens.action.forks[-1].path) for reply in batch]
-        hidden = model.base_model(pad_sequence(rows, batch_first=True).to(model.device), use_cache=False)[0]
-        head, loss = model.get_output_embeddings().weight, 0
-        for row, reply in zip(hidden, batch, strict=True):
-            query = reply.tokens.action
-            for fork, draw, old in zip(query.forks, reply.tokens.draws, reply.sampled_log_probs, strict=True):
-                logits = head[list(fork.children)] @ row[len(query.prefix) + len(fork.path) - 1]
-                ratio = (logits.log_softmax(0)[draw.taken] - old).exp()
-                loss -= torch.minimum(ratio * reply.advantage, ratio.clamp(1 - _CLIP, 1 + _CLIP) * reply.advantage)
+        for row, reply in zip(
+            model.model(pad_sequence(rows, batch_first=True), use_cache=False)[0], batch, strict=True
+        ):
+            spans, query, draws = reply.tokens
+            log_probs = [
+                head(row[len(span.prefix) - 1 : len(span.inputs)]).float().log_softmax(1)[range(len(ids)), ids]
+                for span in spans
+                if (ids := list(span.tokens))
+            ]
+            for fork, draw in zip(query.forks, draws, strict=True):
+                logits = head.weight[list(fork.children)] @ row[len(query.prefix) + len(fork.path) - 1]
+                log_probs.append(logits.float().log_softmax(0)[draw.taken, None])
+            ratio = (torch.cat(log_probs) - reply.sampled_log_probs).exp()
+            clipped = ratio.clamp(1 - _GRPO.clip, 1 + _GRPO.clip)
+            loss -= torch.minimum(ratio * reply.advantage, clipped * reply.advantage).sum()
         loss.backward()
+
+
+def play_group(agent: Any, game: str, prompt: str) -> list[Reply]:
+    task, replies = GameTask(arena.make(game)), []
+    for number in range(8):
+        start = Start("train", 0, number % task.seats, number)
+        episode = play_alone(seat_agents(task, start, task.prompts_from(prompt), agent, RandomAgent()))
+        replies += build_replies(agent.decoder, replay_learner_turns(task, episode), number - 3.5)
+    return replies
+
+
+def collect_gradient(network: Any) -> torch.Tensor:
+    gradient = torch.cat([weight.grad.flatten() for weight in network.parameters() if weight.requires_grad])
+    network.zero_grad()
+    return gradient
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("games", nargs="*", default=["Nim", "TicTacToe", "Minesweeper"])
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    options = parser.parse_args()
-    agent = arena.load_agent(f"hf:{options.model}", think=0, precision="float32")
-    agent = replace(agent, adapter=(adapter := Adapter.create(agent.model, 8, 16, None, 0)))
-    print(f"{'Game':<14}{'Replies':>8}{'Tree, s':>9}{'Padded, s':>11}{'Ratio':>8}{'Gradients differ by':>21}")
-    for task in (GameTask(arena.make(name)) for name in options.games):
-        starts, prompts = (
-            [Start("train", 0, number % task.seats, number) for number in range(8)],
-            task.prompts_from(NEUTRAL_PROMPT),
+    name = parser.parse_args().model
+    recompute._MOST_SAVED_BYTES = 0  # Otherwise a small pass would not be checkpointed.
+    agent = arena.load_agent(f"hf:{name}", precision=PRECISION)
+    adapter = Adapter.create(agent.model, _GRPO.rank, _GRPO.alpha, None, 0)
+    agent.model.chat.end_ids, padded = frozenset(), load_padded_model(name, adapter)  # It reasons to the limit.
+    print("| Game | Prompt | Reasoning | Replies | Token tree, s | Padded, s | Ratio | Gradients differ by |")
+    for game, prompt, think in _ROWS:
+        student = replace(agent, adapter=adapter, decoding=Decoding(think=think))
+        replies, began = play_group(student, game, workload.PROMPTS[prompt]), time.perf_counter()
+        PolicyLoss(student.decoder, replies, _GRPO.clip, _GRPO.pass_tokens).compute_gradient()
+        ours = time.perf_counter() - began
+        accumulate_padded_gradients(padded, replies)
+        theirs = time.perf_counter() - began - ours
+        found, expected = collect_gradient(adapter.engine.network), collect_gradient(padded)
+        figures = (
+            f"{ours:.1f} | {theirs:.1f} | {theirs / ours:.2f}x | {(found - expected).norm() / expected.norm():.0e}"
         )
-        episodes = [play_alone(seat_agents(task, start, prompts, agent, RandomAgent())) for start in starts]
-        replies = [
-            reply
-            for number, episode in enumerate(episodes)
-            for reply in gradient.build_replies(agent.decoder, replay_learner_turns(task, episode), number - 3.5)
-        ]
-        seconds, gradients = [], []
-        for shares in (True, False):
-            began = time.perf_counter()
-            if shares:
-                gradient.PolicyLoss(agent.decoder, replies, _CLIP, 1024).compute_gradient()
-            else:
-                padded(adapter.engine.network, replies)
-            gradients.append(torch.cat([weight.grad.flatten() for weight in adapter.parameters]).cpu())
-            seconds.append(time.perf_counter() - began)
-            adapter.engine.network.zero_grad()
-        (ours, theirs), error = seconds, (gradients[0] - gradients[1]).norm() / gradients[1].norm()
-        print(f"{task.name:<14}{len(replies):>8}{ours:>9.1f}{theirs:>11.1f}{theirs / ours:>7.1f}x{error:>21.0e}")
+        print(f"| {game} | {prompt} | {think} | {len(replies)} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

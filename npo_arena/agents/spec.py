@@ -36,7 +36,8 @@ class ModelOptions(Options):
         float | None, Field(ge=0), Flag(f"For all sampling; 0 is greedy. [default: {_USUAL.temperature:g}]", float)
     ] = None
     precision: Annotated[
-        AskedPrecision | None, Flag("A local model's: auto, float32, bfloat16 or int8. [default: auto, or a stored run's]")
+        AskedPrecision | None,
+        Flag("A local model's: auto, float32, bfloat16 or int8. [default: auto, or a stored run's]"),
     ] = None
 
     @property

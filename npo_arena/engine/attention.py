@@ -49,7 +49,9 @@ class PrefillAttention:
         tables = [self._cache.write_kv(self._nodes, next(self._tables), new[0].transpose(0, 1)) for new in (key, value)]
         parts = [
             attend_split(rows, _gather(tables, shared), _gather(tables, own), mask, scale)
-            for rows, (shared, own, mask) in zip(query[0].transpose(0, 1).split(self._lengths), self._segments, strict=True)
+            for rows, (shared, own, mask) in zip(
+                query[0].transpose(0, 1).split(self._lengths), self._segments, strict=True
+            )
         ]
         return (torch.cat(parts) if len(parts) > 1 else parts[0])[None]
 

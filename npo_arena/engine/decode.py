@@ -19,7 +19,8 @@ class DecodeBatch:
     def __init__(self, cache: KVCache, sequences: Sequence[list[int]], steps: int) -> None:
         """Each sequence is given as its nodes, all of them computed. It may grow by `steps` tokens."""
         self._cache, self._steps = cache, steps
-        self.shared_length = shared = len(os.path.commonprefix(list(sequences)))
+        # One sequence shares with nobody, and is faster in one part than in two.
+        self.shared_length = shared = len(os.path.commonprefix(list(sequences))) if len(sequences) > 1 else 0
         self._last_nodes = np.array([nodes[-1] for nodes in sequences])  # [row]
         self._starts = np.array([len(nodes) - shared for nodes in sequences])  # [row]: where its new tokens begin.
         self._lengths = self._starts.copy()

@@ -43,14 +43,20 @@ class Engine:
         self._root = new_root()
 
     @classmethod
-    def from_network(cls, network: Any, vocabulary: int, cache_bytes: int | None = None, pack: Callable[[Any], None] | None = None) -> Self:
-        """The network is changed in place. `pack` comes after the tree was tried on it, as it may round more."""
+    def from_network(
+        cls,
+        network: Any,
+        vocabulary: int,
+        cache_bytes: int | None = None,
+        swap_kernels: Callable[[Any], None] | None = None,
+    ) -> Self:
+        """The network is changed in place. Its kernels are swapped after the tree is tried, as they may round more."""
         network.generation_config = GenerationConfig()  # A network's own stops or penalties must not reach sampling.
         precision.keep_sensitive_parts_in_float32(network)
         recompute.limit_saved_activations(network)
         per_token = support.measure_bytes_per_token(network, vocabulary)
-        if pack:
-            pack(network)
+        if swap_kernels:
+            swap_kernels(network)
         cache_bytes = cache_bytes or choose_cache_bytes(network.device, precision.find_precision(network))
         return cls(network, vocabulary, KVCache(cache_bytes // per_token if per_token else 0, network.device))
 

@@ -88,4 +88,8 @@ def _allocate_table(length: int, like: Tensor) -> Tensor:
     if not like.is_cpu:
         return like.new_empty((length, *like.shape[1:]))
     # NumPy asks for huge pages, which are much cheaper to touch for the first time.
-    return torch.from_numpy(np.empty(length * math.prod(like.shape[1:]) * like.itemsize, np.uint8)).view(like.dtype).view(length, *like.shape[1:])
+    return (
+        torch.from_numpy(np.empty(length * math.prod(like.shape[1:]) * like.itemsize, np.uint8))
+        .view(like.dtype)
+        .view(length, *like.shape[1:])
+    )

@@ -1,5 +1,6 @@
 """A network's linear layers on a CPU, moved to the fastest kernel for their precision."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
@@ -7,14 +8,13 @@ import psutil
 import torch
 from torch import Tensor, nn
 
-from npo_arena.core.errors import UsageError
 from npo_arena.engine import kernels
-from npo_arena.engine.int8 import Int8Product
 
 # The layers whose weights no model of transformers reads directly. Those named together take the same input.
 _PROJECTIONS = [("q_proj", "k_proj", "v_proj"), ("gate_proj", "up_proj")]
 _PROJECTIONS += [(name,) for name in ("qkv_proj", "o_proj", "gate_up_proj", "down_proj", "dense", "fc1", "fc2")]
 _MAX_COPIED_BYTES = 2 << 30
+_MAX_PACKERS = 4  # Each holds a few copies of its layers.
 
 
 class _JointProduct:
@@ -62,36 +62,39 @@ class _PackedLinear(nn.Linear):
         return output if self.bias is None else output + self.bias
 
 
-def pack_linear_layers(network: Any, in_int8: bool) -> None:
-    """Where a projection's packed form replaces its weight, an empty tensor is left to tell the type and device."""
-    head, groups = network.get_output_embeddings(), _find_projections(network)
-    if in_int8 and not groups:
-        raise UsageError(f"int8 does not know the layers of {network.config.model_type} models. Use another precision.")
-    size = sum(layer.weight.nbytes for layers in groups for layer in layers)
+def pack_linear_layers(network: Any) -> None:
+    """Give the projections and the head a faster kernel where there is one. It changes no more than the rounding."""
+    size = sum(layer.weight.nbytes for layers in find_projections(network) for layer in layers)
     can_copy = size <= min(_MAX_COPIED_BYTES, psutil.virtual_memory().total // 8)
 
     def pack(layers: list[nn.Linear]) -> None:
-        weights, is_head = [layer.weight.data for layer in layers], layers[0] is head
+        weights, is_head = [layer.weight.data for layer in layers], layers[0] is network.get_output_embeddings()
         has_float32_results = is_head or weights[0].dtype == torch.float32
-        if in_int8:
-            _attach(layers, Int8Product(torch.cat(weights)), [], frees=not is_head)
-        elif has_float32_results and all(map(kernels.fits_in_halves, weights)):
-            narrow = weights if is_head else [weight.bfloat16() for weight in weights]
-            _attach(layers, kernels.pack_halves(torch.cat(weights)), narrow, frees=not is_head)
-        elif kernels.suits_onednn(weights[0]) and type(layers[0]) is nn.Linear:
-            if can_copy:
-                _attach(layers, kernels.pack_for_onednn(torch.cat(weights), copies=True), weights)
-            else:
-                for layer, weight in zip(layers, weights, strict=True):
-                    _attach([layer], kernels.pack_for_onednn(weight, copies=False), [weight])
+        if has_float32_results and all(map(kernels.fits_in_halves, weights)):
+            kept = weights if is_head else [weight.bfloat16() for weight in weights]
+            attach_product(layers, kernels.pack_halves(torch.cat(weights)), kept, frees_weights=not is_head)
+        elif type(layers[0]) is not nn.Linear or not kernels.suits_onednn(weights[0]):
+            return
+        elif can_copy:
+            attach_product(layers, kernels.pack_for_onednn(torch.cat(weights), copies=True), weights)
+        else:
+            for layer, weight in zip(layers, weights, strict=True):
+                attach_product([layer], kernels.pack_for_onednn(weight, copies=False), [weight])
 
-    with ThreadPoolExecutor(min(torch.get_num_threads(), 4)) as pool:  # The kernels pack on one core each.
+    pack_groups(network, pack)
+
+
+def pack_groups(network: Any, pack: Callable[[list[nn.Linear]], None]) -> None:
+    """Call `pack` on the head and on each group of projections. The kernels pack on one core, so it uses threads."""
+    head, groups = network.get_output_embeddings(), find_projections(network)
+    with ThreadPoolExecutor(min(torch.get_num_threads(), _MAX_PACKERS)) as pool:
         list(pool.map(pack, [[head], *groups] if isinstance(head, nn.Linear) else groups))
     # Once glibc has freed so large a block, it keeps a pass's memory instead of faulting it in again for each layer.
     torch.empty(31 << 20, dtype=torch.uint8)
 
 
-def _find_projections(network: nn.Module) -> list[list[nn.Linear]]:
+def find_projections(network: nn.Module) -> list[list[nn.Linear]]:
+    """In groups that take the same input."""
     groups: list[list[Any]] = [
         [getattr(module, name) for name in names if type(getattr(module, name, None)) is nn.Linear]
         for module in network.modules()
@@ -100,9 +103,12 @@ def _find_projections(network: nn.Module) -> list[list[nn.Linear]]:
     return [layers for layers in groups if len({layer.in_features for layer in layers}) == 1]
 
 
-def _attach(layers: list[Any], product: kernels.Product, weights: list[Tensor], frees: bool = False) -> None:
+def attach_product(
+    layers: list[Any], product: kernels.Product, weights: list[Tensor], frees_weights: bool = False
+) -> None:
+    """In place of a freed weight an empty one is left, since models and adapters ask for its type and device."""
     joint = _JointProduct(product, [layer.out_features for layer in layers], weights)
     for place, layer in enumerate(layers):
         layer.__class__, layer.product, layer.place = _PackedLinear, joint, place
-        if frees:
+        if frees_weights:
             layer.weight = nn.Parameter(layer.weight.new_empty(0), requires_grad=False)

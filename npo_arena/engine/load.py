@@ -16,8 +16,10 @@ from npo_arena.core.records import AskedPrecision, Precision
 from npo_arena.decoding.chat import ChatFormat
 from npo_arena.engine import hub
 from npo_arena.engine.engine import Engine
+from npo_arena.engine.int8 import quantize
 from npo_arena.engine.kernels import IS_X86
 from npo_arena.engine.linear import pack_linear_layers
+from npo_arena.engine.norms import fuse_rms_norms
 from npo_arena.engine.precision import has_bfloat16
 
 
@@ -86,5 +88,13 @@ def _load(name: str, revision: str, precision: Precision, device: str) -> LocalM
     if report["missing_keys"]:  # transformers would fill them at random.
         raise ModelError(f"The files of {name!r} lack weights, such as {min(report['missing_keys'])}.")
     vocabulary = min(chat.vocabulary, config.get_text_config().vocab_size)
-    engine = Engine.from_network(network, vocabulary, pack=partial(pack_linear_layers, in_int8=precision == "int8"))
+    engine = Engine.from_network(network, vocabulary, swap_kernels=partial(_swap_kernels, precision, chat))
     return LocalModel(name, revision, precision, engine, chat)
+
+
+def _swap_kernels(precision: Precision, chat: ChatFormat, network: Any) -> None:
+    fuse_rms_norms(network)
+    if precision == "int8":
+        quantize(network, chat)
+    else:
+        pack_linear_layers(network)

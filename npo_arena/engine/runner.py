@@ -80,9 +80,9 @@ class ModelRunner:
         hidden: Tensor = output.last_hidden_state[0]
         return hidden.to(self._head.weight.dtype)
 
-    def run_uncached(self, pending: PendingTokens, nodes: Sequence[int], attention: Attention | None = None) -> Tensor:
+    def _run_uncached(self, pending: PendingTokens, nodes: Sequence[int]) -> Tensor:
         """The hidden states at some nodes of a fresh tree, in one pass that a gradient can flow through."""
-        attention = attention or TrainingAttention(pending, self.device)
+        attention = TrainingAttention(pending, self.device)
         hidden = self._forward(self.to_device(pending.tokens), self.to_device(pending.depths), attention)
         return hidden[self.to_device(np.argsort(pending.nodes)[list(nodes)])]
 
@@ -96,7 +96,7 @@ class ModelRunner:
             start = tree.extend(root, query.prefix)
             for path, children in query.forks:
                 forks.add(tree.extend(start, path), children, query.normalised)
-        hidden = self.run_uncached(tree.take_pending(), in_spans + forks.nodes)
+        hidden = self._run_uncached(tree.take_pending(), in_spans + forks.nodes)
         at_spans, at_forks = hidden.split([len(in_spans), len(forks.nodes)])
         sampled = self._compute_log_probs(at_spans, [(token,) for span in spans for token in span.tokens], temperature)
         sizes = [len(span.tokens) for span in spans]

@@ -2,15 +2,13 @@
 
 from typing import Any
 
-import numpy as np
 import torch
-from torch import Tensor
 
-from npo_arena.engine.attention import NotServable, TrainingAttention
+from npo_arena.engine.attention import NotServable
 from npo_arena.engine.fallback import FallbackRunner
-from npo_arena.engine.last_layer import reading_only
+from npo_arena.engine.kv_cache import KVCache
 from npo_arena.engine.precision import find_precision
-from npo_arena.engine.prefix_tree import PrefixTree, new_root
+from npo_arena.engine.prefix_tree import new_root
 from npo_arena.engine.runner import ModelRunner
 
 _SOFTMAX_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
@@ -41,33 +39,21 @@ def measure_bytes_per_token(network: Any, vocabulary: int) -> int | None:
     if not (is_softmax and network.is_backend_compatible() and network.base_model is not network):
         return None
     sequences = [
-        tuple(vocabulary * sixteenths // 16 for sixteenths in ids) for ids in ((1, 2, 3, 4), (1, 2, 5, 6), (7, 8))
+        tuple(vocabulary * sixteenths // 16 for sixteenths in ids) for ids in ((1, 2, 3, 4), (7, 8), (1, 2, 5, 6))
     ]
-    tree, root = PrefixTree(16), new_root()
+    cache, root = KVCache(16, network.device), new_root()
     runner, fallback = ModelRunner(network, vocabulary), FallbackRunner(network, vocabulary)
-    nodes = [tree.extend(root, ids) for ids in sequences]
-    pending = tree.take_pending()
-    attention = _MeasuredAttention(TrainingAttention(pending, network.device))
     with torch.no_grad():
-        try:
-            with reading_only(runner.to_device(np.flatnonzero(np.isin(pending.nodes, nodes)))):
-                hidden = runner.run_uncached(pending, nodes, attention)
+        try:  # The second pass has a shared prefix, so the device's kernel for that is tried as well.
+            passes = [
+                runner.prefill(cache, [cache.tree.extend(root, ids) for ids in each])
+                for each in (sequences[:2], sequences[2:])
+            ]
         except NotServable:
             return None
-        expected = torch.cat([fallback.compute_logits(ids, 1) for ids in sequences])
+        hidden, expected = torch.cat(passes), torch.cat([fallback.compute_logits(ids, 1) for ids in sequences])
         error = (runner.compute_logits(hidden) - expected).norm() / expected.norm()
     tolerance = 1e-4 if find_precision(network) == "float32" else 0.1
-    every_layer_attends = len(attention.sizes) == config.num_hidden_layers
-    return sum(attention.sizes) + hidden[0].nbytes if every_layer_attends and error < tolerance else None
-
-
-class _MeasuredAttention:
-    """An attention that also notes the bytes of one token's key and value in each layer."""
-
-    def __init__(self, attention: TrainingAttention) -> None:
-        self._attention = attention
-        self.sizes: list[int] = []
-
-    def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
-        self.sizes.append(key[0, :, 0].nbytes + value[0, :, 0].nbytes)
-        return self._attention.attend(query, key, value, scale)
+    every_layer_attends = len(cache.tables) == 2 * config.num_hidden_layers
+    size = sum(table[0].nbytes for table in cache.tables) + hidden[0].nbytes
+    return size if every_layer_attends and error < tolerance else None

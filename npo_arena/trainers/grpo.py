@@ -43,7 +43,7 @@ class Grpo(Trainer):
     rank: int = Field(8, ge=1)
     alpha: float = Field(16, gt=0)
     targets: tuple[str, ...] | None = None  # Layers to adapt; None is mostly queries and values.
-    pass_tokens: int = Field(1024, ge=1)  # Distinct tokens in one backward pass, which bounds memory.
+    pass_tokens: int = Field(1024, ge=1)  # Distinct tokens that a backward pass adds to its first reply.
 
     @property
     def least_budget(self) -> int:
@@ -62,7 +62,9 @@ class Grpo(Trainer):
         if require_model_agent(student).decoding.temperature == 0:
             raise UsageError("GRPO learns from differences between samples, so it needs a temperature above 0.")
         if require_model_agent(student).load_weights().precision == "int8":
-            raise UsageError("GRPO takes no gradient through int8. Use another precision, or leave out the method grpo.")
+            raise UsageError(
+                "GRPO takes no gradient through int8. Use another precision, or leave out the method grpo."
+            )
         check_adapter(require_model_agent(student), self._adapter(student, seed=0), self.targets)
 
     def train(self, run: Run, start: Policy) -> Policy:

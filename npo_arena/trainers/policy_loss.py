@@ -126,16 +126,19 @@ class PolicyLoss:
 
 
 def _split_into_passes(replies: Sequence[Reply], max_tokens: int) -> Iterator[list[Reply]]:
-    """Sorted, so that replies which begin alike share a pass and their common tokens."""
+    """Sorted, so that replies which begin alike share a pass and their common tokens.
+
+    A pass's first reply is not counted. Otherwise a long prompt would fill each pass, and never be shared.
+    """
     batch: list[Reply] = []
     tokens = 0
     for reply in sorted(replies, key=lambda reply: reply.tokens.action.prefix):
         action = reply.tokens.action
-        own = len(action.prefix) + sum(len(fork.path) for fork in action.forks)
-        shared = len(os.path.commonprefix([batch[-1].tokens.action.prefix, action.prefix])) if batch else 0
-        if batch and tokens + own - shared > max_tokens:
+        if batch:
+            shared = len(os.path.commonprefix([batch[-1].tokens.action.prefix, action.prefix]))
+            tokens += len(action.prefix) - shared + sum(len(fork.path) for fork in action.forks)
+        if tokens > max_tokens:
             yield batch
-            batch, tokens, shared = [], 0, 0
+            batch, tokens = [], 0
         batch.append(reply)
-        tokens += own - shared
     yield batch

@@ -19,11 +19,17 @@ NO_SYSTEM = "{% if messages[0].role == 'system' %}{{ raise_exception('No system 
 _SIZE = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "initializer_range": 0.2}
 _GROUPED = {"intermediate_size": 48, "num_key_value_heads": 2, "head_dim": 8}
 _LINEAR = {"linear_key_head_dim": 8, "linear_value_head_dim": 8, "linear_num_key_heads": 2, "linear_num_value_heads": 2}
+_LATENT = {"qk_nope_head_dim": 8, "qk_rope_head_dim": 8, "v_head_dim": 8, "kv_lora_rank": 8, "q_lora_rank": 8}
 ARCHITECTURES = {
     "llama": _GROUPED,
     "qwen3": _GROUPED,
     "smollm3": {**_GROUPED, "no_rope_layer_interval": 2},
     "qwen3_moe": {**_GROUPED, "num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 16},
+    "deepseek_v3": {
+        **_LATENT,
+        "intermediate_size": 48,
+        "num_key_value_heads": 4,
+    },  # Its keys are wider than its values.
     "gpt2": {},
     "phi": {"intermediate_size": 48},
     "mistral": {**_GROUPED, "sliding_window": 8},

@@ -248,3 +248,13 @@ def test_what_qwen3_8b_saves_for_the_backward_pass_is_small_and_linear():
             saved[tokens] = sum(size for size, _ in kept.values()) / 2**30
     assert 1 < saved[2048] <= 4
     assert saved[4096] <= 2.05 * saved[2048]
+
+
+def test_a_prompt_longer_than_a_pass_is_still_computed_once(tiny_model):
+    agent, tokens = adapted(tiny_model, think=3), []
+    batch = [replace(decisions("Nim")[0], prompt="Take the last one. " * 60, seed=seed) for seed in range(6)]
+    replies = gradient.build_replies(agent.decoder, list(zip(batch, agent.act(batch), strict=True)), 1.0)
+    agent.adapter.engine._runner._body.embed_tokens.register_forward_hook(lambda *call: tokens.append(call[2].shape[1]))
+    compute_gradient(agent, replies, pass_tokens=200)
+    assert len(tokens) == 1
+    assert tokens[0] > 400
