@@ -7,6 +7,7 @@ block of channels. None of the three changes the product before rounding.
 
 import math
 import warnings
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cache
 from typing import Any
@@ -18,6 +19,7 @@ from torch import Tensor, nn
 from npo_arena.core.errors import UsageError
 from npo_arena.decoding.chat import ChatFormat
 from npo_arena.engine.fallback import FallbackRunner
+from npo_arena.engine.kernels import widen_in_blocks
 from npo_arena.engine.linear import attach_product, find_projections, pack_groups
 
 _BLOCK = 32
@@ -46,7 +48,7 @@ def quantize(network: Any, chat: ChatFormat) -> None:
 
     def pack(layers: list[nn.Linear]) -> None:
         if len(sample := inputs.get(layers[0], ())) > 1:  # Text reaches no vision tower, nor every expert.
-            product = Int8Product(torch.cat([layer.weight for layer in layers]).float(), torch.as_tensor(sample))
+            product = Int8Product([layer.weight for layer in layers], torch.as_tensor(sample))
             attach_product(layers, product, [], frees_weights=layers[0] is not network.get_output_embeddings())
 
     with ExitStack() as hooks, torch.no_grad():
@@ -63,18 +65,16 @@ def quantize(network: Any, chat: ChatFormat) -> None:
 class Int8Product:
     """A `Product` with float32 results."""
 
-    def __init__(self, weight: Tensor, sample: Tensor) -> None:
-        """The weight is [out, in], and the sample of inputs [token, in]."""
+    def __init__(self, weights: Sequence[Tensor], sample: Tensor) -> None:
+        """Each weight is [out, in], and the sample of inputs is [token, in]."""
         variance, mean = torch.var_mean(sample, 0)
-        moved = (_raise_floor(variance) / _raise_floor(weight.square().mean(0))) ** 0.25  # It gives the least error.
-        self._stretch, self._shift, self._bias = 1 / moved, -mean / moved, weight @ mean
-        rotated, largest = _rotate(weight * moved)
-        if not has_vnni():  # The products of two neighbours are then added in 16 bits, which must not overflow.
-            largest = largest.maximum((rotated[:, :-1:2] + rotated[:, 1::2]).abs().amax(1, keepdim=True))
-        steps = rotated.mul_(_STEPS / largest).round_().to(torch.int8)
-        self._scales = largest[:, 0] / _STEPS
+        columns = torch.stack([block.square().sum(0) for block in widen_in_blocks(*weights)]).sum(0)
+        moved = (_raise_floor(variance) / _raise_floor(columns)) ** 0.25  # This power gives the least error.
+        self._stretch, self._shift = 1 / moved, -mean / moved
+        blocks = ((*_round_weights(block * moved), block @ mean) for block in widen_in_blocks(*weights))
+        steps, sums, self._scales, self._bias = map(torch.cat, zip(*blocks, strict=True))
         self._zeros = torch.zeros(len(steps), dtype=torch.long)
-        self._offsets = -_ZERO / _STEPS * steps.sum(1) * self._scales  # oneDNN would sum them anew in each call.
+        self._offsets = -_ZERO / _STEPS * sums * self._scales  # oneDNN would sum them anew in each call.
         self._onednn, self._fbgemm = torch.ops.onednn.qlinear_prepack(steps, None), None
         if not has_vnni():  # oneDNN then packs the weights in each call, which only many rows repay.
             quantized = torch._make_per_channel_quantized_tensor(steps, self._scales.double(), self._zeros, 0)
@@ -95,6 +95,15 @@ class Int8Product:
 
 def has_vnni() -> bool:
     return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_vnni", "avx_vnni"))
+
+
+def _round_weights(weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The rotated rows in whole steps, each row's sum, and the size of its step."""
+    rotated, largest = _rotate(weight)
+    if not has_vnni():  # The products of two neighbours are then added in 16 bits, which must not overflow.
+        largest = largest.maximum((rotated[:, :-1:2] + rotated[:, 1::2]).abs().amax(1, keepdim=True))
+    steps = rotated.mul_(_STEPS / largest).round_()
+    return steps.to(torch.int8), steps.sum(1), largest[:, 0] / _STEPS
 
 
 def _raise_floor(squares: Tensor) -> Tensor:

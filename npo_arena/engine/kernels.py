@@ -1,7 +1,7 @@
 """Matrix products by frozen weights, on kernels that suit a few rows or a type that torch's default does not."""
 
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -12,6 +12,11 @@ type Product = Callable[[Tensor], Tensor]
 
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64") and torch.backends.mkldnn.is_available()
 _WIDENED_AT_ONCE = 1 << 20  # Weights. In float32 they still fit in a processor's cache.
+
+
+def widen_in_blocks(*weights: Tensor) -> Iterator[Tensor]:
+    """The rows of these matrices in float32, a few at a time."""
+    return (block.float() for weight in weights for block in weight.split(_WIDENED_AT_ONCE // weight.shape[1]))
 
 
 def suits_onednn(weight: Tensor) -> bool:
@@ -43,10 +48,9 @@ def fits_in_halves(weight: Tensor) -> bool:
     """Whether it was saved in bfloat16, and float16 holds it to within float32's rounding."""
     if not (IS_X86 and weight.is_cpu and torch.cpu.get_capabilities()["avx2"]):
         return False
-    blocks = (block.float() for block in weight.split(_WIDENED_AT_ONCE // weight.shape[1]))
     return all(
         torch.equal(block.bfloat16().float(), block) and torch.dist(block.half().float(), block) <= 1e-7 * block.norm()
-        for block in blocks
+        for block in widen_in_blocks(weight)
     )
 
 
@@ -65,8 +69,7 @@ class _Float32Product(torch.autograd.Function):
         if rows.is_cuda:
             return torch.mm(rows, weight.T, out_dtype=torch.float32)
         rows = rows.float()  # Only CUDA has such a product, so elsewhere the weights are widened block by block.
-        blocks = weight.split(_WIDENED_AT_ONCE // weight.shape[1])
-        return torch.cat([multiply(rows, block.float()) for block in blocks], 1)
+        return torch.cat([multiply(rows, block) for block in widen_in_blocks(weight)], 1)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:

@@ -25,7 +25,7 @@ def test_a_product_is_near_the_exact_one_with_outliers_that_the_sample_had_or_ha
     for each in (sample, given):
         each[:, 5] = 30 * each[:, 5] + 100
     rest = given[:, 6:] @ weight[:, 6:].T
-    product = int8.Int8Product(weight, sample)
+    product = int8.Int8Product([weight], sample)
     assert (product(given) - given @ weight.T).norm() < 0.06 * rest.norm()
     given[:, 70] = 500  # Rotated, it fills a block with the largest steps, whose sums overflow most easily.
     assert (product(given) - given @ weight.T).abs().max() < 0.02 * (given @ weight.T).abs().max()
@@ -35,7 +35,7 @@ def test_both_kernels_give_a_row_the_same_result_whatever_else_is_in_the_batch()
     noise = torch.Generator().manual_seed(0)
     weight, sample, given = (torch.randn(count, 64, generator=noise) for count in (48, 50, 100))
     given[50:] *= 1000
-    product = int8.Int8Product(weight, sample)
+    product = int8.Int8Product([weight], sample)
     torch.testing.assert_close(product(given[:3]), product(given)[:3], atol=1e-3, rtol=0)
 
 
