@@ -28,11 +28,17 @@ class Teacher:
         return TeacherReply(f"```{' '.join(random.Random(seed).choices(_WORDS, k=250))}```", "complete")
 
 
-with tempfile.TemporaryDirectory() as spare:
-    folder = sys.argv[1] if sys.argv[1:] else spare
-    options = {"agent": Talker(), "teacher": Teacher(), "opponent": "random", "boards": 40, "report": False}
-    arena.train("core22", methods=["npo", "gepa", "opro"], out=folder, **options)
-    began = time.perf_counter()
-    page = arena.report(folder)
-    seconds = time.perf_counter() - began
-    print(f"{sum(1 for _ in arena.episodes(folder)):,} episodes: {seconds:.1f} s, {page.stat().st_size / 1e6:.1f} MB")
+def main() -> None:
+    with tempfile.TemporaryDirectory() as spare:
+        folder = sys.argv[1] if sys.argv[1:] else spare
+        options = {"agent": Talker(), "teacher": Teacher(), "opponent": "random", "boards": 40, "report": False}
+        arena.train("core22", methods=["npo", "gepa", "opro"], out=folder, **options)
+        began = time.perf_counter()
+        page = arena.report(folder)
+        seconds = time.perf_counter() - began
+        episodes = sum(1 for _ in arena.episodes(folder))
+        print(f"{episodes:,} episodes: {seconds:.1f} s, {page.stat().st_size / 1e6:.1f} MB")
+
+
+if __name__ == "__main__":
+    main()

@@ -13,13 +13,13 @@ import peers
 import psutil
 import torch
 
-SLOTS = 24
+_VLLM_CONTEXT = 8192
 
 
 @contextmanager
-def serve_vllm(python: Path, model: str, dtype: str, context: int) -> Iterator[str]:
+def serve_vllm(python: Path, model: str, dtype: str) -> Iterator[str]:
     command = [python, "-m", "vllm.entrypoints.openai.api_server", "--model", model]
-    command += ["--dtype", dtype, "--max-model-len", context, "--block-size", 32]
+    command += ["--dtype", dtype, "--max-model-len", _VLLM_CONTEXT, "--block-size", 32]
     command += ["--enable-prefix-caching", "--generation-config", "vllm"]
     variables = {"VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo", "VLLM_NO_USAGE_STATS": "1"}
     variables["VLLM_ENABLE_V1_MULTIPROCESSING"] = "0"  # Otherwise its scheduler spins on a core that the model needs.
@@ -30,9 +30,9 @@ def serve_vllm(python: Path, model: str, dtype: str, context: int) -> Iterator[s
 
 
 @contextmanager
-def serve_llama(program: Path, weights: Path, context: int) -> Iterator[str]:
+def serve_llama(program: Path, weights: Path, slots: int, context: int) -> Iterator[str]:
     command = [program, "--model", weights, "--threads", torch.get_num_threads(), "--cache-ram", 0]
-    with _serve([*command, "--parallel", SLOTS, "--ctx-size", SLOTS * context], {}) as url:
+    with _serve([*command, "--parallel", slots, "--ctx-size", slots * context], {}) as url:
         yield url
 
 

@@ -59,9 +59,9 @@ def load_chat(model: str) -> ChatFormat:
 
 
 def list_sides(
-    model: str, context: int, options: argparse.Namespace
+    model: str, options: argparse.Namespace, slots: int, slot_tokens: int
 ) -> dict[str, Callable[[], AbstractContextManager[peers.Side]]]:
-    """By its name, how to start each side."""
+    """By its name, how to start each side. The slots are llama-server's."""
     chat = load_chat(model)
 
     @contextmanager
@@ -76,14 +76,15 @@ def list_sides(
     @contextmanager
     def start_vllm(dtype: str) -> Iterator[peers.Side]:
         gc.collect()
-        with servers.serve_vllm(options.vllm, model, dtype, context) as url:
+        with servers.serve_vllm(options.vllm, model, dtype) as url:
             yield peers.Vllm(url, chat)
 
     @contextmanager
     def start_llama(kind: str) -> Iterator[peers.Side]:
         gc.collect()
-        with servers.serve_llama(options.llama, options.gguf / f"{Path(model).name}-{kind}.gguf", context) as url:
-            yield peers.LlamaServer(url, chat, servers.SLOTS)
+        weights = options.gguf / f"{Path(model).name}-{kind}.gguf"
+        with servers.serve_llama(options.llama, weights, slots, slot_tokens) as url:
+            yield peers.LlamaServer(url, chat, slots)
 
     sides = {ENGINE: partial(start_engine, PRECISION), INT8: partial(start_engine, "int8"), "generate": start_generate}
     if options.vllm:

@@ -22,6 +22,7 @@ import npo_arena as arena
 
 SMALL, LARGE = "HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM3-3B"
 _TEACHER_READS, _TEACHER_WRITES = 7680, 500  # The small model's context is 8,192.
+_SLOTS = 24
 _MOST_FOR_GENERATE = 48  # Decisions of a batch. It takes 24 at a time, so more would not change its rate.
 
 type Sides = dict[str, peers.Side]
@@ -50,7 +51,6 @@ GRIDS = {
         Row("Set", "short", 1, 300, 2),
         Row("ConnectFour", "long", 24, 64),
         Row("Nim", "short", 24, 300),
-        Row("TicTacToe", "short", 200, 64),
     ],
     "large": [Row("TicTacToe", "short", 1, 300), Row("ConnectFour", "short", 1, 64), Row("Nim", "short", 8, 64)],
 }
@@ -68,7 +68,7 @@ def time_decisions(row: Row, running: Sides, seed: int) -> Rates:
     warm, seconds, counts = next(stream), Counter(), Counter()
     for side in running.values():  # Every cache holds the prompt first, and llama-server has one for each slot.
         has_slots = row.think and isinstance(side, peers.LlamaServer)
-        side.act(warm[: 24 if has_slots else 2], min(row.think, 2))
+        side.act(warm[: _SLOTS if has_slots else 2], min(row.think, 2))
         peers.settle(side)
     for batch in islice(stream, row.batches):
         for name, side in running.items():
@@ -146,13 +146,16 @@ def global_distribution(agent: Any) -> None:
 
 def run_small_model(parts: list[str], options: argparse.Namespace) -> None:
     with ExitStack() as stack:
-        running = {name: stack.enter_context(start()) for name, start in sides.list_sides(SMALL, 8192, options).items()}
+        starts = sides.list_sides(SMALL, options, _SLOTS, 4096)
+        running = {name: stack.enter_context(start()) for name, start in starts.items()}
         for part in parts:
             if part in GRIDS:
                 run_grid(GRIDS[part], running, options.seed, found := defaultdict(dict))
                 print_table("Game, prompt, live, reasoning", found)
             elif part == "teacher":
-                print_table("A teacher's calls", {"Small model": time_teacher(running, options.seed)})
+                starts = sides.list_sides(SMALL, options, 1, 8192)  # llama-server needs a longer slot.
+                longer = {name: stack.enter_context(start()) for name, start in starts.items() if "llama" in name}
+                print_table("A teacher's calls", {"Small model": time_teacher(running | longer, options.seed)})
             elif part == "episodes":
                 others = {name: side for name, side in running.items() if name not in (ENGINE, INT8, QUANTIZED_PEER)}
                 episodes.compare(running[ENGINE].agent, others)
@@ -163,7 +166,7 @@ def run_small_model(parts: list[str], options: argparse.Namespace) -> None:
 def run_large_model(options: argparse.Namespace) -> None:
     """The memory holds only one side at a time."""
     found = defaultdict(dict)
-    for name, start in sides.list_sides(LARGE, 1024, options).items():
+    for name, start in sides.list_sides(LARGE, options, 8, 1024).items():
         if name != "generate":  # It trails every server on the small model.
             with start() as side:
                 run_grid(GRIDS["large"], {name: side}, options.seed, found)

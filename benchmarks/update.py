@@ -1,6 +1,7 @@
 """Seconds for the gradient of one GRPO group: the token tree beside padded, unshared sequences. Both checkpoint."""
 
 import argparse
+import random
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,13 +15,9 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM
 
 import npo_arena as arena
-from npo_arena.agents.random import RandomAgent
-from npo_arena.core.records import Start
 from npo_arena.decoding.decoder import Decoding
 from npo_arena.engine import recompute
 from npo_arena.engine.lora import Adapter
-from npo_arena.rollout.episode import play_alone, replay_learner_turns, seat_agents
-from npo_arena.tasks.game import GameTask
 from npo_arena.trainers.grpo import Grpo
 from npo_arena.trainers.policy_loss import PolicyLoss, Reply, build_replies
 
@@ -33,7 +30,7 @@ def load_padded_model(name: str, adapter: Adapter) -> Any:
     config = LoraConfig(r=_GRPO.rank, lora_alpha=_GRPO.alpha, target_modules=adapter.targets)
     model = get_peft_model(AutoModelForCausalLM.from_pretrained(name, dtype=getattr(torch, PRECISION)), config)
     model.load_state_dict(adapter.named_parameters, strict=False)
-    model.gradient_checkpointing_enable({"use_reentrant": False})
+    model.activation_checkpointing_enable({"use_reentrant": False})
     return model.train().get_base_model()
 
 
@@ -62,11 +59,16 @@ def accumulate_padded_gradients(model: Any, replies: Sequence[Reply]) -> None:
 
 
 def play_group(agent: Any, game: str, prompt: str) -> list[Reply]:
-    task, replies = GameTask(arena.make(game)), []
-    for number in range(8):
-        start = Start("train", 0, number % task.seats, number)
-        episode = play_alone(seat_agents(task, start, task.prompts_from(prompt), agent, RandomAgent()))
-        replies += build_replies(agent.decoder, replay_learner_turns(task, episode), number - 3.5)
+    """Eight episodes on one board against random play, all in step."""
+    live, draws, replies = {number: arena.make(game).new(0) for number in range(8)}, random.Random(0), []
+    while live:
+        batch = [arena.Decision(prompt, s.observe(0), s.legal_actions(), draws.getrandbits(31)) for s in live.values()]
+        for (number, state), decision, choice in zip(live.items(), batch, agent.act(batch), strict=True):
+            replies += build_replies(agent.decoder, [(decision, choice)], number - 3.5)
+            state.apply(choice.action)
+            while state.player == 1:
+                state.apply(draws.choice(state.legal_actions()))
+        live = {number: state for number, state in live.items() if state.player is not None}
     return replies
 
 

@@ -37,7 +37,7 @@ def batches(name: str, live: int, prompt: str, seed: int) -> Iterator[Batch]:
 
 def build_teacher_prompt(seed: int) -> str:
     """Over 8,000 tokens of played turns, and then a prompt to improve."""
-    turns = [each for game in ("Minesweeper", "Nim", "2048") for each in next(batches(game, 12, "", seed))]
+    turns = [each for game in ("Minesweeper", "Nim", "2048") for each in next(batches(game, 20, "", seed))]
     played = "\n\n".join(f"{turn.observation}\nThe student played {turn.legal_actions[0]}" for turn in turns)
     return f"{played}\n\nThe student's instructions were:\n{_ADVICE}\n\nWrite better instructions."
 

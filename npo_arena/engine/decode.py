@@ -66,7 +66,8 @@ class DecodeBatch:
         return list(order.tolist())
 
     def _write_to_cache(self, rows: Indices) -> None:
-        tree, found = self._cache.tree, {}
+        tree = self._cache.tree
+        found: dict[int, tuple[int, int]] = {}  # By node, its row and place.
         for row in rows:
             places = range(self._starts[row], self._lengths[row])
             nodes = tree.walk(int(self._last_nodes[row]), self._tokens[row, places].tolist())

@@ -88,7 +88,7 @@ class Int8Product:
         else:
             steps = torch.addcmul(_ROUNDED_ZERO, rotated, _STEPS / largest, out=rotated).to(torch.uint8)
             weight = self._onednn, self._scales, self._zeros
-            output = (self._offsets, 1.0, 0, torch.float32, "none", [], "")
+            output = (self._offsets, 1.0, 0, torch.float32, "none", (), "")
             product = torch.ops.onednn.qlinear_pointwise.default(steps, 1 / _STEPS, 0, *weight, *output)
         return torch.addcmul(self._bias, product, largest, out=product)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -15,7 +16,8 @@ _read_tokens: ContextVar[Tensor | None] = ContextVar("read_tokens", default=None
 def skip_unread_tokens(network: nn.Module) -> None:
     """Make the network follow `reading_only`. A mixture of experts is left as it is."""
     layers = [module for module in network.modules() if isinstance(module, GradientCheckpointingLayer)]
-    if layers and hasattr(mlp := getattr(layers[-1], "mlp", None), "down_proj"):
+    mlp: Any = getattr(layers[-1], "mlp", None) if layers else None
+    if hasattr(mlp, "down_proj"):
         mlp.forward = partial(_run_mlp, mlp.forward)
 
 

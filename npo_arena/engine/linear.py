@@ -31,7 +31,7 @@ class _JointProduct:
         """One layer's part. The other parts wait on the input itself, so that threads share no state."""
         if len(self._sizes) == 1:
             return self._product(rows)
-        waiting: dict[tuple[Self, int], Tensor] = vars(rows).setdefault("products", {})
+        waiting: dict[tuple[_JointProduct, int], Tensor] = vars(rows).setdefault("products", {})
         if (self, place) not in waiting:
             parts = self._product(rows).split_with_sizes(self._sizes, -1)
             waiting |= {(self, index): part for index, part in enumerate(parts)}
