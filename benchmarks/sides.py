@@ -1,7 +1,6 @@
 """The sides of a contest on one model: the engine in two precisions, and each peer at each setting worth trying."""
 
 import argparse
-import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
@@ -66,7 +65,6 @@ def list_sides(
 
     @contextmanager
     def start_engine(precision: str) -> Iterator[peers.Side]:
-        gc.collect()  # An earlier side's weights.
         yield EngineSide(model, precision)
 
     @contextmanager
@@ -75,13 +73,11 @@ def list_sides(
 
     @contextmanager
     def start_vllm(dtype: str) -> Iterator[peers.Side]:
-        gc.collect()
         with servers.serve_vllm(options.vllm, model, dtype) as url:
             yield peers.Vllm(url, chat)
 
     @contextmanager
     def start_llama(kind: str) -> Iterator[peers.Side]:
-        gc.collect()
         weights = options.gguf / f"{Path(model).name}-{kind}.gguf"
         with servers.serve_llama(options.llama, weights, slots, slot_tokens) as url:
             yield peers.LlamaServer(url, chat, slots)

@@ -5,8 +5,9 @@ import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
-from itertools import islice
+from itertools import islice, repeat
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ import npo_arena as arena
 
 SMALL, LARGE = "HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM3-3B"
 _TEACHER_READS, _TEACHER_WRITES = 7680, 500  # The small model's context is 8,192.
-_SLOTS = 24
+_SLOTS, _LARGE_SLOTS = 24, (8, 1024)  # llama-server's, and for the large model the tokens of each.
 _MOST_FOR_GENERATE = 48  # Decisions of a batch. It takes 24 at a time, so more would not change its rate.
 
 type Sides = dict[str, peers.Side]
@@ -118,11 +119,13 @@ def print_table(title: str, rows: dict[str, Rates]) -> None:
     print(f"| Geometric mean |{' |' * len(sides_run)} {' | '.join(means)} |", flush=True)
 
 
-def run_grid(rows: Sequence[Row], running: Sides, seed: int, found: dict[str, Rates]) -> None:
+def run_grid(rows: Sequence[Row], running: Sides, seed: int) -> dict[str, Rates]:
+    found = {}
     for row in rows:
         label = ", ".join(map(str, row[:4]))
-        found[label] |= (rates := time_decisions(row, running, seed))
+        found[label] = rates = time_decisions(row, running, seed)
         print(label, {name: round(rate, 4) for name, rate in rates.items()}, file=sys.stderr, flush=True)
+    return found
 
 
 def global_distribution(agent: Any) -> None:
@@ -150,8 +153,7 @@ def run_small_model(parts: list[str], options: argparse.Namespace) -> None:
         running = {name: stack.enter_context(start()) for name, start in starts.items()}
         for part in parts:
             if part in GRIDS:
-                run_grid(GRIDS[part], running, options.seed, found := defaultdict(dict))
-                print_table("Game, prompt, live, reasoning", found)
+                print_table("Game, prompt, live, reasoning", run_grid(GRIDS[part], running, options.seed))
             elif part == "teacher":
                 starts = sides.list_sides(SMALL, options, 1, 8192)  # llama-server needs a longer slot.
                 longer = {name: stack.enter_context(start()) for name, start in starts.items() if "llama" in name}
@@ -164,14 +166,19 @@ def run_small_model(parts: list[str], options: argparse.Namespace) -> None:
 
 
 def run_large_model(options: argparse.Namespace) -> None:
-    """The memory holds only one side at a time."""
+    """The memory holds one side at a time. Each has a process of its own, since malloc keeps what an engine frees."""
     found = defaultdict(dict)
-    for name, start in sides.list_sides(LARGE, options, 8, 1024).items():
-        if name != "generate":  # It trails every server on the small model.
-            with start() as side:
-                run_grid(GRIDS["large"], {name: side}, options.seed, found)
-            del side
+    names = [name for name in sides.list_sides(LARGE, options, *_LARGE_SLOTS) if name != "generate"]
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        for rows in pool.map(time_large_side, names, repeat(options)):
+            for label, rates in rows.items():
+                found[label] |= rates
     print_table("SmolLM3-3B: game, prompt, live, reasoning", found)
+
+
+def time_large_side(name: str, options: argparse.Namespace) -> dict[str, Rates]:
+    with sides.list_sides(LARGE, options, *_LARGE_SLOTS)[name]() as side:
+        return run_grid(GRIDS["large"], {name: side}, options.seed)
 
 
 def main() -> None:

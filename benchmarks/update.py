@@ -87,6 +87,7 @@ def main() -> None:
     adapter = Adapter.create(agent.model, _GRPO.rank, _GRPO.alpha, None, 0)
     agent.model.chat.end_ids, padded = frozenset(), load_padded_model(name, adapter)  # It reasons to the limit.
     print("| Game | Prompt | Reasoning | Replies | Token tree, s | Padded, s | Ratio | Gradients differ by |")
+    print("|---" * 8 + "|")
     for game, prompt, think in _ROWS:
         student = replace(agent, adapter=adapter, decoding=Decoding(think=think))
         replies, began = play_group(student, game, workload.PROMPTS[prompt]), time.perf_counter()

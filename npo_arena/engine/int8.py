@@ -39,26 +39,24 @@ def quantize(network: Any, chat: ChatFormat) -> None:
     """Turn the network's projections and its head to int8."""
     if not find_projections(network):
         raise UsageError(f"int8 does not know the layers of {network.config.model_type} models. Use another precision.")
-    ids, inputs = chat.prompt(None, _QUESTION, thinking=False) + chat.spell(_ANSWER), {}
+    ids = chat.prompt(None, _QUESTION, thinking=False) + chat.spell(_ANSWER)
+    inputs: dict[nn.Module, Tensor] = {}
 
     def keep_input(layer: nn.Module, given: tuple[Tensor, ...]) -> None:
-        inputs[layer] = (
-            given[0].flatten(0, -2)[1:].float()
-        )  # The first token's values are huge, and unlike any other's.
+        # The first token's values are huge, and unlike any other's.
+        inputs[layer] = given[0].flatten(0, -2)[1:].float()
 
     def pack(layers: list[nn.Linear]) -> None:
-        if len(sample := inputs.get(layers[0], ())) > 1:  # Text reaches no vision tower, nor every expert.
-            product = Int8Product([layer.weight for layer in layers], torch.as_tensor(sample))
+        if len(sample := inputs.get(layers[0], torch.empty(0))) > 1:  # Text reaches no vision tower, nor every expert.
+            product = Int8Product([layer.weight for layer in layers], sample)
             attach_product(layers, product, [], frees_weights=layers[0] is not network.get_output_embeddings())
 
     with ExitStack() as hooks, torch.no_grad():
         for layer in (module for module in network.modules() if isinstance(module, nn.Linear)):
             hooks.enter_context(layer.register_forward_pre_hook(keep_input))
         FallbackRunner(network, chat.vocabulary).compute_logits(ids, len(ids))
-    with warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", ".*quantized tensor creation"
-        )  # torch's releases are pinned below its removal.
+    with warnings.catch_warnings():  # It is deprecated, and present in each torch that this package allows.
+        warnings.filterwarnings("ignore", ".*quantized tensor creation")
         pack_groups(network, pack)
 
 
@@ -113,7 +111,8 @@ def _raise_floor(squares: Tensor) -> Tensor:
 
 def _rotate(rows: Tensor) -> tuple[Tensor, Tensor]:
     """The rotated rows, and the largest magnitude in each."""
-    rotated = (rows.reshape(-1, size := math.gcd(rows.shape[-1], _BLOCK)) @ _build_rotation(size)).float().view_as(rows)
+    size = math.gcd(rows.shape[-1], _BLOCK)
+    rotated = (rows.reshape(-1, size) @ _build_rotation(size)).float().view_as(rows)
     return rotated, rotated.abs().amax(-1, keepdim=True).clamp_min_(1e-20)
 
 

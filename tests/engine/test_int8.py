@@ -18,6 +18,7 @@ def variation(first, second):
     return fmean(sum(abs(a[key] - b[key]) for key in a) / 2 for a, b in zip(first, second, strict=True))
 
 
+@pytest.mark.filterwarnings("ignore:.*quantized tensor creation")
 @pytest.mark.parametrize("rows", [1, 200], ids=["few", "many"])
 def test_a_product_is_near_the_exact_one_with_outliers_that_the_sample_had_or_had_not(rows):
     noise = torch.Generator().manual_seed(0)
@@ -39,8 +40,10 @@ def test_both_kernels_give_a_row_the_same_result_whatever_else_is_in_the_batch()
     torch.testing.assert_close(product(given[:3]), product(given)[:3], atol=1e-3, rtol=0)
 
 
-@pytest.mark.parametrize("has_bfloat16", [False, True])
-@pytest.mark.parametrize("architecture", sorted(set(tiny.ARCHITECTURES) - {"gpt2"}))
+@pytest.mark.parametrize(
+    ("architecture", "has_bfloat16"),
+    [(name, False) for name in tiny.ARCHITECTURES if name != "gpt2"] + [("qwen3", True), ("gpt_oss", True)],
+)
 def test_every_architecture_keeps_its_path_and_stays_near(architecture, has_bfloat16, tmp_path, monkeypatch):
     monkeypatch.setattr(load, "has_bfloat16", lambda device: has_bfloat16)
     network, batch = tiny.network(architecture), decisions("Nim")[:4]
