@@ -18,10 +18,10 @@ from npo_arena.decoding.backend import Continuation, Generation, Ids
 from npo_arena.decoding.chat import ChatFormat
 from npo_arena.decoding.decoder import Decoding
 from npo_arena.engine import hub
-from npo_arena.engine.precision import has_bfloat16
+from npo_arena.engine.load import choose_precision
 
 ENGINE, INT8, QUANTIZED_PEER = "engine", "engine, int8", "llama-server, Q8_0"
-PRECISION = "bfloat16" if has_bfloat16("cpu") else "float32"
+PRECISION = choose_precision("cpu")
 
 
 class EngineSide:

@@ -50,7 +50,7 @@ def load_model(name: str, precision: AskedPrecision | None = None, revision: str
     device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     name = hub.full_name(name)
     if precision is None or precision == "auto":
-        precision = _choose_precision(device)
+        precision = choose_precision(device)
     if precision == "int8" and not (device == "cpu" and IS_X86):
         raise UsageError("int8 has kernels only for x86 processors, without a GPU. Use another precision.")
     key = name, hub.find_revision(name, revision), precision
@@ -59,7 +59,7 @@ def load_model(name: str, precision: AskedPrecision | None = None, revision: str
     return loaded
 
 
-def _choose_precision(device: str) -> Precision:
+def choose_precision(device: str) -> Precision:
     return "bfloat16" if has_bfloat16(device) else "float32"
 
 
@@ -75,7 +75,7 @@ def _load(name: str, revision: str, precision: Precision, device: str) -> LocalM
         capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
         loaded: Any = AutoModelForCausalLM.from_pretrained(
             name,
-            dtype=getattr(torch, _choose_precision(device) if precision == "int8" else precision),
+            dtype=getattr(torch, choose_precision(device) if precision == "int8" else precision),
             attn_implementation="eager" if capped else None,
             use_safetensors=True,
             output_loading_info=True,

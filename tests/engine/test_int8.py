@@ -1,5 +1,4 @@
 from dataclasses import replace
-from statistics import fmean
 
 import pytest
 import torch
@@ -9,13 +8,10 @@ from npo_arena.engine import int8, load
 from npo_arena.engine.kernels import IS_X86
 from npo_arena.engine.lora import Adapter
 from support import tiny
+from support.reference import variation
 from support.scripted import decisions
 
 pytestmark = pytest.mark.skipif(not IS_X86 or torch.cuda.is_available(), reason="int8 is for x86 processors")
-
-
-def variation(first, second):
-    return fmean(sum(abs(a[key] - b[key]) for key in a) / 2 for a, b in zip(first, second, strict=True))
 
 
 @pytest.mark.filterwarnings("ignore:.*quantized tensor creation")

@@ -3,7 +3,6 @@ import json
 import logging
 from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
 
 import pytest
 import torch
@@ -18,16 +17,13 @@ from npo_arena.engine import load as loading
 from npo_arena.engine.engine import Engine
 from npo_arena.engine.lora import Adapter
 from support import reference, tiny
+from support.reference import variation
 from support.scripted import decisions
 
 
 @pytest.fixture
 def device_has_bfloat16(monkeypatch):
     return lambda has: monkeypatch.setattr(loading, "has_bfloat16", lambda device: has)
-
-
-def variation(first, second):
-    return fmean(sum(abs(a[key] - b[key]) for key in a) / 2 for a, b in zip(first, second, strict=True))
 
 
 def precisions(folder):

@@ -1,5 +1,7 @@
 """The two distributions from plain forward passes, sharing no code with the package."""
 
+from statistics import fmean
+
 import torch
 
 
@@ -29,3 +31,7 @@ def distributions(model, tokenizer, decision, temperature=1.0):
     with torch.no_grad():
         found = action_log_probs(model, prompt_ids(tokenizer, decision), spellings, temperature)
     return {mode: dict(zip(decision.legal_actions, found[mode].exp().tolist(), strict=True)) for mode in found}
+
+
+def variation(first, second):
+    return fmean(sum(abs(a[key] - b[key]) for key in a) / 2 for a, b in zip(first, second, strict=True))

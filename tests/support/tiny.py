@@ -25,11 +25,7 @@ ARCHITECTURES = {
     "qwen3": _GROUPED,
     "smollm3": {**_GROUPED, "no_rope_layer_interval": 2},
     "qwen3_moe": {**_GROUPED, "num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 16},
-    "deepseek_v3": {
-        **_LATENT,
-        "intermediate_size": 48,
-        "num_key_value_heads": 4,
-    },  # Its keys are wider than its values.
+    "deepseek_v3": {**_LATENT, "intermediate_size": 48, "num_key_value_heads": 4},  # Keys wider than values.
     "gpt2": {},
     "phi": {"intermediate_size": 48},
     "mistral": {**_GROUPED, "sliding_window": 8},
