@@ -63,7 +63,7 @@ def main() -> None:
     if not model.engine.tree_limit:
         raise SystemExit("Failed: the engine refused this model, and would use the slow fallback.")
     found = TrieDecoder(model.engine, chat, Decoding(think=0)).distribution(compared)
-    variation = fmean(sum(abs(a[key] - b[key]) for key in a) / 2 for a, b in zip(found, expected, strict=True))
+    variation = fmean(workload.compute_total_variations(found, expected))
     print(f"Mean total variation from a plain float32 pass: {variation:.4f} (limit {_MOST_VARIATION})")
     with peak_memory("play"):
         for think, rate in theirs.items():

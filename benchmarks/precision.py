@@ -50,7 +50,7 @@ def main() -> None:
         agent = arena.load_agent(f"hf:{options.model}", think=0, precision=precision)
         loading, found = time.perf_counter() - began, agent.distribution(batch)
         del agent
-        distances = [sum(abs(a[key] - b[key]) for key in a) / 2 for a, b in zip(found, exact, strict=True)]
+        distances = workload.compute_total_variations(found, exact)
         figures = f"mean {fmean(distances):.2g}, worst {max(distances):.2g}; loaded in {loading:.0f} s"
         print(f"{precision}, total variation over {len(batch)} decisions: {figures}", flush=True)
 

@@ -56,3 +56,7 @@ def _midway(game: arena.Game, draws: random.Random) -> arena.State:
     for move in moves[: draws.randrange(len(moves))]:
         state.apply(move)
     return state
+
+
+def compute_total_variations(found: list[dict[str, float]], exact: list[dict[str, float]]) -> list[float]:
+    return [sum(abs(a[key] - b[key]) for key in a) / 2 for a, b in zip(found, exact, strict=True)]

@@ -8,14 +8,15 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers.modeling_layers import GradientCheckpointingLayer
+
+from npo_arena.engine.recompute import find_layers
 
 _read_tokens: ContextVar[Tensor | None] = ContextVar("read_tokens", default=None)
 
 
 def skip_unread_tokens(network: nn.Module) -> None:
     """Make the network follow `reading_only`. A mixture of experts is left as it is."""
-    layers = [module for module in network.modules() if isinstance(module, GradientCheckpointingLayer)]
+    layers = find_layers(network)
     mlp: Any = getattr(layers[-1], "mlp", None) if layers else None
     if hasattr(mlp, "down_proj"):
         mlp.forward = partial(_run_mlp, mlp.forward)

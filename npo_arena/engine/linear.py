@@ -63,7 +63,7 @@ class _PackedLinear(nn.Linear):
 
 
 def pack_linear_layers(network: Any) -> None:
-    """Give the projections and the head a faster kernel where there is one. It changes no more than the rounding."""
+    """Give the linear layers a faster kernel where there is one. It changes no more than the rounding."""
     size = sum(layer.weight.nbytes for layers in find_projections(network) for layer in layers)
     can_copy = size <= min(_MAX_COPIED_BYTES, psutil.virtual_memory().total // 8)
 
@@ -82,6 +82,9 @@ def pack_linear_layers(network: Any) -> None:
                 attach_product([layer], kernels.pack_for_onednn(weight, copies=False), [weight])
 
     pack_groups(network, pack)
+    for layer in network.modules():  # A model may read the weights of these, so they stay as they are.
+        if type(layer) is nn.Linear and kernels.suits_onednn(weight := layer.weight.data):
+            attach_product([layer], kernels.pack_for_onednn(weight, copies=False), [weight])
 
 
 def pack_groups(network: Any, pack: Callable[[list[nn.Linear]], None]) -> None:

@@ -20,9 +20,13 @@ def recompute_in_backward[**Arguments, Result](function: Callable[Arguments, Res
     return partial(checkpoint, function, use_reentrant=False, preserve_rng_state=False)
 
 
+def find_layers(network: Any) -> list[GradientCheckpointingLayer]:
+    return [module for module in network.modules() if isinstance(module, GradientCheckpointingLayer)]
+
+
 def limit_saved_activations(network: Any) -> None:
     """In a large pass each layer will save only its input. transformers' own switch also turns dropout on."""
-    layers = [module for module in network.modules() if isinstance(module, GradientCheckpointingLayer)]
+    layers = find_layers(network)
     for layer in layers:
         layer.forward = partial(_run_layer, layer.forward, len(layers))  # Unlike a closure, it follows a deep copy.
 

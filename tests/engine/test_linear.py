@@ -19,7 +19,7 @@ def test_packing_changes_neither_logits_nor_gradients(architecture, saved_in, mo
     if "large" in saved_in:
         monkeypatch.setattr(linear, "_MAX_COPIED_BYTES", 0)
     linear.pack_linear_layers(packed := copy.deepcopy(plain))
-    assert type(packed.get_output_embeddings()) is not torch.nn.Linear
+    assert torch.nn.Linear not in map(type, packed.modules())
     results = []
     for network in (packed, plain):
         embedded = network.get_input_embeddings()(ids).requires_grad_()
