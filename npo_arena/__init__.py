@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from npo_arena.envs.openings import Opening
     from npo_arena.envs.registry import games, make
     from npo_arena.interop.aec import aec_env
-    from npo_arena.study.api import bench, train
+    from npo_arena.study.api import bench, rank, train
     from npo_arena.study.estimate import estimate
     from npo_arena.study.transfer import transfer
     from npo_arena.trainers.base import Trainer
@@ -50,6 +50,7 @@ _LATE = {
     "episodes": "analysis.export",
     "events": "analysis.export",
     "load_agent": "agents.registry",
+    "rank": "study.api",
     "train": "study.api",
 }
 
@@ -79,6 +80,7 @@ __all__ = [
     "games",
     "load_agent",
     "make",
+    "rank",
     "report",
     "results",
     "rewrite",

@@ -1,8 +1,9 @@
 """Two entries on the same boards, and the same two over all games."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,11 +11,13 @@ from numpy.typing import NDArray
 
 from npo_arena.analysis import paired
 from npo_arena.analysis.paired import Gain
+from npo_arena.analysis.power import Histogram, bin_differences, count_boards_needed
 from npo_arena.analysis.scores import Entry
 from npo_arena.core.errors import UsageError
 from npo_arena.store.changes import describe_first_change
 
 ALL_GAMES = "All games"
+_LEAST_DISTINCT = 0.9  # Of the boards. With fewer, further boards would mostly repeat them.
 
 
 @dataclass(frozen=True)
@@ -35,21 +38,41 @@ class Comparison:
     corrected_p: float
     verdict: str  # By the corrected interval.
     score_width: float
+    family: int  # The number of comparisons that the correction is for.
     deviation: float | None = None  # Of one board's difference.
     variance_removed: float | None = None  # The share that pairing removed; it can be negative.
+    differences: Histogram = field(default=(), repr=False)  # Empty where they say nothing about further boards.
 
     @classmethod
     def of(cls, names: tuple[str, str, str], boards: tuple[int, int], gain: Gain, family: int, **more: Any) -> Self:
         low, high = gain.interval(0.05 / family)
         verdict = "better" if low > 0 else "worse" if high < 0 else "no detectable gain"
         corrected = low, high, min(gain.p * family, 1.0)
-        return cls(*names, *boards, gain.value, *gain.interval(), gain.p, *corrected, verdict, gain.widest, **more)
+        return cls(
+            *names, *boards, gain.value, *gain.interval(), gain.p, *corrected, verdict, gain.widest, family, **more
+        )
 
     def boards_needed(self, gain: float) -> int | None:
-        """To detect this true gain four times in five, uncorrected. None if these boards showed no spread."""
+        """For the verdict to detect this true gain four times in five.
+
+        None if these boards showed no spread or repeated each other, or if there are several trainings.
+        """
         if not gain > 0:
             raise UsageError(f"The gain to detect must be above 0, not {gain}.")
-        return paired.boards_needed(self.deviation, gain) if self.deviation else None
+        if not self.differences:
+            return None
+        needed = count_boards_needed(self.differences, gain, self.score_width, 0.05 / self.family)
+        return needed and math.ceil(needed * self.boards / self.distinct_boards)
+
+    def reverse(self) -> Self:
+        """The same from the other side."""
+        names = {"name": self.against, "against": self.name}
+        ends = {"low": -self.high, "high": -self.low}
+        ends |= {"corrected_low": -self.corrected_high, "corrected_high": -self.corrected_low}
+        verdict = {"better": "worse", "worse": "better"}.get(self.verdict, self.verdict)
+        differences = tuple((-value, count) for value, count in reversed(self.differences))
+        changes: dict[str, Any] = names | ends
+        return replace(self, **changes, gain=-self.gain, verdict=verdict, differences=differences)
 
 
 def explain_unpaired(entry: Entry, other: Entry) -> str | None:
@@ -95,9 +118,11 @@ def compare(entry: Entry, other: Entry, family: int) -> tuple[Comparison, Gain]:
     )
     removed = 1 - spread / unpaired if unpaired > 1e-18 else None
     names = entry.game, entry.label, other.label
-    return Comparison.of(
-        names, (len(boards), distinct), gain, family, deviation=deviation, variance_removed=removed
-    ), gain
+    # More boards do not lessen the noise between trainings.
+    tells_of_more = gain.error and len(differences) == 1 and distinct >= _LEAST_DISTINCT * len(boards)
+    more = {"deviation": deviation, "variance_removed": removed}
+    shape = bin_differences(differences[0]) if tells_of_more else ()
+    return Comparison.of(names, (len(boards), distinct), gain, family, **more, differences=shape), gain
 
 
 def overall(compared: Sequence[tuple[Comparison, Gain]], games: int) -> list[Comparison]:

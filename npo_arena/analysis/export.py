@@ -16,9 +16,8 @@ def episodes(folder: StoredRun, *, turns: bool = False, seats: bool = False) -> 
     with open_stores([folder]) as (store,):
         for log, index, episode in store.episodes():
             start = episode.start
-            row = {
-                "game": log.key.game,
-                "name": log.key.label,
+            row: dict[str, Any] = {
+                **store.describe_key(log.key),
                 "split": start.split,
                 "index": index,
                 "board": start.board,

@@ -34,7 +34,8 @@ def on_game(entries: Sequence[Entry]) -> Iterator[str]:
             yield from (f"{entry.game}, {label}: {note}" for note in _on_log(log, test))
         if leaked := leakage.in_tested_prompts(entry):
             yield f"{entry.game}, {entry.label}: its prompt holds {leaked} test answers. The report lists them."
-    if len({entry.decoding.get("think") for entry in entries} - {None}) > 1:
+    others = [entry.store.manifest.agents.get(entry.logs[0].key.against, {}) for entry in entries]
+    if len({each.get("think") for each in (*(entry.decoding for entry in entries), *others)} - {None}) > 1:
         yield f"{entries[0].game}: the agents differ in how much they may reason."
 
 

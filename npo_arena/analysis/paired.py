@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri, stdtrit
 
+type Numbers = float | NDArray[np.float64]
+
 _SMALL_SAMPLE = 50
 _LEAST_P = 1e-16
 
@@ -31,19 +33,7 @@ class Gain:
     widest: float  # The largest difference that the game allows.
 
     def interval(self, level: float = 0.05) -> Interval:
-        """Student's t interval, lengthened towards a long tail by Johnson's term."""
-        if not self.error:
-            unseen = 1 - (level / 2) ** (1 / (self.freedom + 1))  # So many boards could differ, and have been missed.
-            return Interval(
-                self.value - unseen * (self.widest + self.value), self.value + unseen * (self.widest - self.value)
-            )
-        quantile = -float(stdtrit(self.freedom, level / 2))
-        longer = self.lean * (2 * quantile**2 + 1) / 6
-        low, high = (
-            self.value - self.error * (quantile - min(longer, 0)),
-            self.value + self.error * (quantile + max(longer, 0)),
-        )
-        return Interval(max(low, -self.widest), min(high, self.widest))
+        return Interval(*map(float, compute_ends(self.value, self.error, self.freedom, self.lean, self.widest, level)))
 
     @property
     def p(self) -> float:
@@ -53,6 +43,27 @@ class Gain:
             low, high = self.interval(math.exp(middle := (holds + excludes) / 2))
             holds, excludes = (middle, excludes) if low <= 0 <= high else (holds, middle)
         return math.exp(excludes)
+
+
+def compute_ends(
+    value: Numbers, error: Numbers, freedom: float, lean: Numbers, widest: float, level: float
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Student's t interval, lengthened towards a long tail by Johnson's term. Each number may be an array of trials."""
+    quantile = -float(stdtrit(freedom, level / 2))
+    longer = lean * (2 * quantile**2 + 1) / 6
+    unseen = 1 - (level / 2) ** (1 / (freedom + 1))  # If all boards agree, so many others could differ unseen.
+    below = np.where(error, error * (quantile + np.maximum(-longer, 0)), unseen * (widest + value))
+    above = np.where(error, error * (quantile + np.maximum(longer, 0)), unseen * (widest - value))
+    return np.maximum(value - below, -widest), np.minimum(value + above, widest)
+
+
+def floor_variance(variance: Numbers, count: int, widest: float) -> NDArray[np.float64]:
+    """A small sample may hold none of some rare, large differences.
+
+    By the rule of three they could move the mean by 3 / count of the range, or two such errors. In larger samples they
+    show, so the floor fades.
+    """
+    return np.asarray(np.maximum(variance, (1.5 * widest / count * min(_SMALL_SAMPLE / count, 1)) ** 2))
 
 
 def paired_gain(differences: ArrayLike, widest: float, distinct: int | None = None) -> Gain:
@@ -70,9 +81,7 @@ def paired_gain(differences: ArrayLike, widest: float, distinct: int | None = No
         # The trainings' spread holds the residual noise too, so the boards add only what all trainings share.
         training = by_repeat.var(ddof=1) / repeats
         variance = max(training + max(spread - residual / repeats, 0) / count, variance)
-    # A small sample may hold none of some rare, large differences. By the rule of three they could move the mean by
-    # 3 / count of the range, or two such errors. In larger samples they show, so the floor fades.
-    variance = max(variance, (1.5 * widest / count * min(_SMALL_SAMPLE / count, 1)) ** 2)
+    variance = float(floor_variance(variance, count, widest))
     freedom = variance**2 / (training**2 / max(repeats - 1, 1) + (variance - training) ** 2 / (count - 1))
     lean = ((by_board - gain) ** 3).mean() / count**2 / variance**1.5
     return Gain(gain, math.sqrt(variance), float(freedom), float(lean), widest)
@@ -97,8 +106,3 @@ def overall_gain(gains: Sequence[Gain]) -> Gain:
     freedom = variance**2 / max((errors**4 / freedoms).sum(), variance**2 / 1e6)
     lean = (errors**3 * [gain.lean for gain in gains]).sum() / variance**1.5
     return Gain(float(shares.mean()), math.sqrt(variance) / len(gains), float(freedom), float(lean), 1.0)
-
-
-def boards_needed(deviation: float, gain: float) -> int:
-    """To detect this gain four times in five, at 95%, where one board's difference has this deviation."""
-    return math.ceil(float(((ndtri(0.975) + ndtri(0.8)) * deviation / gain) ** 2 + ndtri(0.975) ** 2 / 2))

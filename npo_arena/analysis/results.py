@@ -8,10 +8,14 @@ from html import escape
 from itertools import combinations
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-from npo_arena.analysis import notes, tables
+from npo_arena.analysis import notes, rating_tables, tables
 from npo_arena.analysis.comparison import Comparison, compare, explain_unpaired, overall
 from npo_arena.analysis.costs import Cost, cost
+from npo_arena.analysis.matches import Match
+from npo_arena.analysis.ranking import rank_agents
+from npo_arena.analysis.ratings import Rating
 from npo_arena.analysis.rows import Result, build_row
 from npo_arena.analysis.scores import Entry
 from npo_arena.core.errors import UsageError
@@ -24,7 +28,7 @@ _ROWS_IN_REPR = 12
 
 @dataclass(frozen=True)
 class Results:
-    """What a study found."""
+    """What a study found. A ranking has ratings and matches in place of rows and comparisons."""
 
     rows: tuple[Result, ...]
     notes: tuple[str, ...]
@@ -35,15 +39,21 @@ class Results:
     usage: Usage = field(default_factory=Usage)  # Of the whole study, with its tests and its checks of servers.
     report: Path | None = None
     baselines: tuple[Result, ...] = ()  # `random`, `blind` and `reference` at each game. They are in no comparison.
+    ratings: tuple[Rating, ...] = ()  # Over all games, best first.
+    game_ratings: tuple[Rating, ...] = ()
+    matches: tuple[Match, ...] = ()  # Each pair at each game, and then over all games.
 
     def __repr__(self) -> str:
-        more = [f"  and {len(self.rows) - _ROWS_IN_REPR} more"] if self.rows[_ROWS_IN_REPR:] else []
+        listed = self.rows or self.ratings
+        more = [f"  and {len(listed) - _ROWS_IN_REPR} more"] if listed[_ROWS_IN_REPR:] else []
         notes = f", with {len(self.notes)} in .notes" if self.notes else ""
-        rows = [f"  {row!r}" for row in self.rows[:_ROWS_IN_REPR]]
+        rows = [f"  {row!r}" for row in listed[:_ROWS_IN_REPR]]
         return "\n".join([f"Results in {str(self.folder)!r}{notes}:", *rows, *more])
 
     def _repr_html_(self) -> str:
-        shown = [tables.html(table) for table in (tables.scores(self), tables.overall(self)) if table]
+        shown = map(
+            tables.html, filter(None, [tables.scores(self), tables.overall(self), rating_tables.leaderboard(self)])
+        )
         return "".join([*shown, *(f"<p>{escape(note)}</p>" for note in self.notes)])
 
 
@@ -51,7 +61,7 @@ type Entries = dict[str, list[Entry]]
 """By game: those whose test is whole."""
 
 type StoredRun = str | PathLike[str] | Results
-"""A run's folder, or what `bench` or `train` returned for it."""
+"""A run's folder, or what `bench`, `train` or `rank` returned for it."""
 
 
 def results(*folders: StoredRun) -> Results:
@@ -72,12 +82,33 @@ def open_stores(folders: Sequence[StoredRun]) -> Iterator[list[RunStore]]:
 
 def analyse(stores: Sequence[RunStore]) -> tuple[Results, Entries]:
     by_game: Entries = defaultdict(list)
-    remarks, unfinished = [], []
+    unfinished = []
     for entry in _entries(stores):
         if all(map(entry.store.is_tested, entry.logs)) and entry.boards:
             by_game[entry.game].append(entry)
         elif entry.point is None:
             unfinished.append(f"{entry.game}, {entry.label}")
+    found = (_rank if any(store.manifest.pairs for store in stores) else _compare)(stores, by_game)
+    more = "; and more" if unfinished[12:] else ""
+    remarks = [f"Not finished, and so left out: {'; '.join(unfinished[:12])}{more}."] if unfinished else []
+    usage = sum((each for store in stores for each in store.list_usage()), Usage())
+    return replace(found, notes=(*found.notes, *remarks), usage=usage), by_game
+
+
+def _rank(stores: Sequence[RunStore], by_game: Entries) -> Results:
+    if len(stores) > 1:
+        raise UsageError("A ranking cannot be joined with another run. To add an agent to it, use rank with --out.")
+    ranking = rank_agents(stores[0].manifest, by_game)
+    remarks = (*(note for entries in by_game.values() for note in notes.on_game(entries)), *ranking.notes)
+    costs = [
+        replace(cost(each.logs[0], is_test=True), name=each.label) for entries in by_game.values() for each in entries
+    ]
+    rated: dict[str, Any] = ranking._replace(notes=remarks)._asdict()
+    return Results((), folder=stores[0].folder, costs=tuple(costs), pairs=(), overall=(), **rated)
+
+
+def _compare(stores: Sequence[RunStore], by_game: Entries) -> Results:
+    remarks = []
     finals = [[entry for entry in entries if entry.point is None] for entries in by_game.values()]
     meetings = []
     for other, entry in (pair for entries in finals for pair in combinations(entries, 2)):
@@ -85,19 +116,22 @@ def analyse(stores: Sequence[RunStore]) -> tuple[Results, Entries]:
             remarks.append(f"{entry.game}: {entry.label} cannot be paired with {other.label}: {reason}.")
         else:
             meetings.append((entry, other))
-    compared = {pair: compare(*pair, len(meetings)) for pair in meetings}
+    family = max(len(meetings), 1)
+    compared = {pair: compare(*pair, family) for pair in meetings}
     rows, baselines, paid_baselines = list[Result](), list[Result](), list[Entry]()
     for entries in by_game.values():
         scales = _find_baselines(entries)
         for entry in entries:
             scale = next((each for each in scales if not explain_unpaired(entry, each["random"])), {})
             if entry.point is not None and not explain_unpaired(entry, entries[0]):
-                rows.append(build_row(entry, compare(entry, entries[0], max(len(meetings), 1))[0], scale))
+                rows.append(build_row(entry, compare(entry, entries[0], family)[0], scale, family))
             else:
-                rows.append(build_row(entry, compared.get((entry, entries[0]), [None])[0], scale))
+                rows.append(build_row(entry, compared.get((entry, entries[0]), [None])[0], scale, family))
         rows[-len(entries)] = replace(rows[-len(entries)], gain=0.0, low=0.0, high=0.0, verdict="baseline")
         for scale in scales:
-            by_name = {name: replace(build_row(each, None, scale), verdict="baseline") for name, each in scale.items()}
+            by_name = {
+                name: replace(build_row(each, None, scale, family), verdict="baseline") for name, each in scale.items()
+            }
             baselines += by_name.values()
             remarks += notes.on_baselines(by_name)
             paid_baselines += [each for each in scale.values() if each.logs[0].usage(is_test=True)]
@@ -110,10 +144,6 @@ def analyse(stores: Sequence[RunStore]) -> tuple[Results, Entries]:
                 "questions or episodes repeat" if by_game[game][0].tests[0].questions else "episodes repeat exactly"
             )
             remarks.append(f"{game}: {repeated}, so as few as {counted} count towards an interval.")
-    if unfinished:
-        remarks.append(
-            f"Not finished, and so left out: {'; '.join(unfinished[:12])}{'; and more' if unfinished[12:] else ''}."
-        )
     if any(store.manifest.pairing == "rollout" for store in stores):
         remarks.append("Paired by rollout: a GRPO group, and GEPA's parent and child, span different boards.")
     costs = [
@@ -126,9 +156,9 @@ def analyse(stores: Sequence[RunStore]) -> tuple[Results, Entries]:
     costs += [replace(cost(each.logs[0], is_test=True), name=f"{each.label} (baseline)") for each in paid_baselines]
     games = {game for store in stores for game in store.manifest.games}
     across = tuple(overall(list(compared.values()), len(games)))
-    usage = sum((each for store in stores for each in store.list_usage()), Usage())
-    found = Results(tuple(rows), tuple(remarks), stores[0].folder, tuple(costs), pairs, across, usage)
-    return replace(found, baselines=tuple(baselines)), by_game
+    return Results(
+        tuple(rows), tuple(remarks), stores[0].folder, tuple(costs), pairs, across, baselines=tuple(baselines)
+    )
 
 
 def _find_baselines(entries: Sequence[Entry]) -> list[dict[str, Entry]]:
@@ -147,6 +177,9 @@ def _entries(stores: Sequence[RunStore]) -> Iterator[Entry]:
     folders = [store.folder.resolve().name for store in stores]
     for store, folder in zip(stores, folders, strict=True):
         run = "" if len(stores) == 1 else f"{folder if folders.count(folder) == 1 else store.folder}/"
+        if store.manifest.pairs:
+            yield from (Entry(store, log.key.title, log.key.name, [log]) for log in store.logs())
+            continue
         for game in store.manifest.games:
             for name in store.manifest.names:
                 for point in (*store.points(name), None):

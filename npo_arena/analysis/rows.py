@@ -11,6 +11,7 @@ from npo_arena.analysis.skill import measure_skill
 from npo_arena.core.records import ILLEGAL
 from npo_arena.store.events import SHORTCUT
 
+_FROM_COMPARISON = ("gain", "low", "high", "p", "corrected_low", "corrected_high", "corrected_p")
 _NOT_ABOVE_BLIND = ", but no better than blind"
 
 
@@ -46,6 +47,10 @@ class Result:
     blunders: float | None = None  # The share of its choices that threw value away, where values are known exactly.
     met_in_training: float | None = None  # The share of its test decisions that it had met in training.
     shortcut: str = ""  # For the baseline `blind`: the policy that it plays.
+    corrected_low: float | None = None  # The gain's interval by which the verdict goes. Tables and charts show these.
+    corrected_high: float | None = None
+    corrected_skill_low: float | None = None
+    corrected_skill_high: float | None = None
 
     @property
     def full_verdict(self) -> str:
@@ -53,19 +58,21 @@ class Result:
         return self.verdict + (_NOT_ABOVE_BLIND if self.verdict == "better" and self.beats_blind is False else "")
 
     def __repr__(self) -> str:
-        gain = f", gain {self.gain:+.3f} [{self.low:+.3f}, {self.high:+.3f}]" if self.p is not None else ""
+        gain = (
+            "" if self.p is None else f", gain {self.gain:+.3f} [{self.corrected_low:+.3f}, {self.corrected_high:+.3f}]"
+        )
         skill = "" if self.skill is None else f", skill {self.skill:.2f}"
         return f"<Result {self.game!r}, {self.name!r}: mean {self.mean:.3f}{skill}{gain}, {self.full_verdict}>"
 
 
-def build_row(entry: Entry, comparison: Comparison | None, baselines: Mapping[str, Entry]) -> Result:
+def build_row(entry: Entry, comparison: Comparison | None, baselines: Mapping[str, Entry], family: int) -> Result:
+    """`family` is the number of comparisons in the table."""
     tests, seats = entry.tests, range(entry.seats) if entry.seats > 1 else ()
 
-    paired: dict[str, Any] = {
-        key: getattr(comparison, key, None) for key in ("gain", "low", "high", "p", "corrected_p")
-    }
+    paired: dict[str, Any] = {key: getattr(comparison, key, None) for key in _FROM_COMPARISON}
 
     skill, blind = measure_skill(entry, baselines), baselines.get("blind")
+    corrected_skill = measure_skill(entry, baselines, 0.05 / family) if family > 1 else skill
 
     def count(seat: int, sign: int) -> int:
         return sum(test.outcomes[seat, sign] for test in tests)
@@ -91,6 +98,8 @@ def build_row(entry: Entry, comparison: Comparison | None, baselines: Mapping[st
         skill=skill.value,
         skill_low=skill.low,
         skill_high=skill.high,
+        corrected_skill_low=corrected_skill.low,
+        corrected_skill_high=corrected_skill.high,
         beats_blind=compare(entry, blind, 1)[0].low > 0 if blind else None,
         blunders=entry.share_of_blunders,
         met_in_training=entry.share_met_in_training,

@@ -15,14 +15,14 @@ _DISTANCES, _HALVINGS = [2.0**power for power in range(-4, 7)], 12
 
 
 class Skill(NamedTuple):
-    """A skill with its 95% interval, which has no ends while the two baselines cannot be told apart."""
+    """A skill with its interval, which has no ends while the two baselines cannot be told apart."""
 
     value: float | None = None
     low: float | None = None
     high: float | None = None
 
 
-def measure_skill(entry: Entry, baselines: Mapping[str, Entry]) -> Skill:
+def measure_skill(entry: Entry, baselines: Mapping[str, Entry], level: float = 0.05) -> Skill:
     if not baselines.keys() >= {"random", "reference"}:
         return Skill()
     for value, name in enumerate(("random", "reference")):
@@ -31,11 +31,16 @@ def measure_skill(entry: Entry, baselines: Mapping[str, Entry]) -> Skill:
     entries = entry, baselines["random"], baselines["reference"]
     boards, (worst, best) = find_common_boards(*entries), entry.score_range
     own, random, reference = (tabulate(each, boards) for each in entries)
-    return estimate_skill(own, random, reference, best - worst, count_distinct(entries, boards))
+    return estimate_skill(own, random, reference, best - worst, count_distinct(entries, boards), level)
 
 
 def estimate_skill(
-    own: NDArray[np.float64], random: NDArray[np.float64], reference: NDArray[np.float64], width: float, distinct: int
+    own: NDArray[np.float64],
+    random: NDArray[np.float64],
+    reference: NDArray[np.float64],
+    width: float,
+    distinct: int,
+    level: float = 0.05,
 ) -> Skill:
     """From tables of trainings by boards. The interval is Fieller's, so it holds the noise of both baselines.
 
@@ -47,7 +52,7 @@ def estimate_skill(
 
     def compare_with(skill: float) -> Interval:
         widest = width * max(1, skill, 1 - skill)
-        return paired_gain(own - random - skill * (reference - random), widest, distinct).interval()
+        return paired_gain(own - random - skill * (reference - random), widest, distinct).interval(level)
 
     def find_end(sign: int) -> float | None:
         def holds(distance: float) -> bool:

@@ -34,6 +34,10 @@ def table(rows: Iterable[dict[str, str]]) -> Table:
     return [{printable(column): printable(row.get(column, "")) for column in columns} for row in rows]
 
 
+def drop_columns(rows: Table, *columns: str) -> Table:
+    return [{column: cell for column, cell in row.items() if column not in columns} for row in rows]
+
+
 def scores(results: "Results") -> Table:
     """Each game's rows, and then its baselines."""
     games = list(dict.fromkeys(row.game for row in results.rows))
@@ -58,9 +62,9 @@ def _score(row: "Result") -> dict[str, str]:
         "Met in training": _share(row.met_in_training),
         "At reasoning limit": _share(row.at_reasoning_limit),
         "Mean": f"{row.mean:.3f}",
-        "Skill (95%)": _skill(row),
+        "Skill": _skill(row),
         "Blunders": "" if row.blunders is None else f"{row.blunders:.1%}",
-        **(gain(row) if row.p is not None else {"Gain": "", "95% interval": "", "Corrected p": ""}),
+        **(gain(row) if row.p is not None else {"Gain": "", "Corrected interval": "", "Corrected p": ""}),
         "Opponent": row.opponent,
         "Verdict": verdict or (row.shortcut and f"Plays {row.shortcut}"),
     }
@@ -69,14 +73,14 @@ def _score(row: "Result") -> dict[str, str]:
 def _skill(row: "Result") -> str:
     if row.skill is None:
         return ""
-    if row.skill_low == row.skill_high:
-        return f"{row.skill:z.2f}" + (" (unbounded)" if row.skill_low is None else "")
-    return f"{row.skill:z.2f} ({row.skill_low:z.2f} to {row.skill_high:z.2f})"
+    if (low := row.corrected_skill_low) == (high := row.corrected_skill_high):
+        return f"{row.skill:z.2f}" + (" (unbounded)" if low is None else "")
+    return f"{row.skill:z.2f} ({low:.2f} to {high:.2f})"
 
 
 def gain(row: "Result") -> dict[str, str]:
-    interval = f"{row.low:+.3f} to {row.high:+.3f}"
-    return {"Gain": f"{row.gain:+.3f}", "95% interval": interval, "Corrected p": _p(row.corrected_p or 0)}
+    interval = f"{row.corrected_low:+.3f} to {row.corrected_high:+.3f}"
+    return {"Gain": f"{row.gain:+.3f}", "Corrected interval": interval, "Corrected p": _p(row.corrected_p or 0)}
 
 
 def details(rows: Iterable["Result"]) -> Table:
@@ -118,7 +122,6 @@ def precision(compared: Iterable["Comparison"], detect: float | None) -> Table:
             "Game": each.game,
             "Name": each.name,
             "Against": each.against,
-            "95% interval": f"{each.low:+.3f} to {each.high:+.3f}",
             "Variance removed": "" if each.variance_removed is None else f"{each.variance_removed:.0%}",
             "Gain to detect": f"{(sought := detect or DETECT * each.score_width):g}",
             "Boards needed": f"{needed:,}" if (needed := each.boards_needed(sought)) else "unknown",
@@ -136,7 +139,7 @@ def costs(results: "Results") -> Table:
         }
         | {"Requests": f"{cost.requests:,}" if cost.requests else ""}
         | {
-            "Dollars": _dollars(cost.dollars)
+            "Dollars": write_dollars(cost.dollars)
             if cost.requests or any(cost.student + cost.opponent + cost.teacher)
             else ""
         }
@@ -148,12 +151,12 @@ def costs(results: "Results") -> Table:
 def describe_usage(usage: Usage) -> str:
     """Empty where no model was asked."""
     requests = f"{usage.requests:,} requests, " if usage.requests else ""
-    price = "The price is unknown" if usage.dollars is None else f"That is about ${_dollars(usage.dollars)}"
+    price = "The price is unknown" if usage.dollars is None else f"That is about ${write_dollars(usage.dollars)}"
     tokens = f"{usage.read:,} tokens in and {usage.written:,} out"
     return f"In all: {requests}{tokens}.{'' if usage.dollars == 0 else f' {price}.'}" if usage != Usage() else ""
 
 
-def _dollars(dollars: float | None) -> str:
+def write_dollars(dollars: float | None) -> str:
     if dollars is None:
         return "unknown"
     return f"{dollars:,.{count_decimals(dollars)}f}" if dollars else ""

@@ -97,6 +97,26 @@ def bench(
 
 
 @app.command()
+def rank(
+    games: Annotated[list[str], Argument(metavar="GAME...", help=_GAMES)],
+    settings: Set = None,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Play agents against each other, and rate them on the Elo scale."""
+    from npo_arena.study.api import rank
+    from npo_arena.study.estimate import estimate
+
+    options = _merge(settings, options, "games", "agents")
+    agents = options.pop("agents", [])
+    if dry_run:
+        show_estimates(estimate(games, agents=agents, ranked=True, **options), as_json)
+    else:
+        show(rank(games, agents, **options), as_json)
+
+
+@app.command()
 def train(
     games: Annotated[list[str] | None, Argument(metavar="[GAME...]", help=_GAMES)] = None,
     settings: Set = None,
@@ -157,11 +177,12 @@ def replay(
     game: Annotated[str | None, Option(help="[default: each]")] = None,
     name: Annotated[str | None, Option(help="An agent or method. [default: each]")] = None,
     split: Annotated[str, Option(help="test, train or validation.")] = "test",
+    against: Annotated[str | None, Option(help="In a ranking: the other agent of a pair. [default: each]")] = None,
 ) -> None:
     """Print the stored episodes of one board."""
     from npo_arena.cli.replay import replay
 
-    replay(folder, board, game, name, split)
+    replay(folder, board, game, [each for each in (name, against) if each], split)
 
 
 @app.command()
@@ -182,9 +203,9 @@ def declare_options(command: str) -> None:
     """Put a study's settings in place of a command's `**options`. Only on use, since importing them takes time."""
     if command not in _OWN_PARAMETERS:
         return
-    from npo_arena.study.config import BenchConfig, TrainConfig
+    from npo_arena.study.config import BenchConfig, RankConfig, TrainConfig
 
-    config = TrainConfig if command == "train" else BenchConfig
+    config = TrainConfig if command == "train" else RankConfig if command == "rank" else BenchConfig
     function, own = _OWN_PARAMETERS[command]
     added = []
     for key, flag in config.list_flags().items():
@@ -207,7 +228,7 @@ def _merge(lines: list[str] | None, options: dict[str, Any], *arguments: str) ->
 
 _OWN_PARAMETERS: dict[str, tuple[Any, list[Parameter]]] = {
     function.__name__: (function, list(signature(function).parameters.values())[:-1])
-    for function in (play, bench, train, transfer)
+    for function in (play, bench, rank, train, transfer)
 }
 _ONLY = {
     "play": ("think", "precision"),

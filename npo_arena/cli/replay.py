@@ -1,52 +1,46 @@
 """Stored episodes in the terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from npo_arena.core.errors import UsageError, unknown
 from npo_arena.core.records import Episode
 from npo_arena.core.text import printable_lines
 from npo_arena.store import database
+from npo_arena.store.log import Log
 
 _SPLITS = ("test", "train", "validation")
 
 
-def replay(folder: Path, board: int, game: str | None, name: str | None, split: str) -> None:
+def replay(folder: Path, board: int, game: str | None, names: Sequence[str], split: str) -> None:
+    """Of the logs that have all these names."""
     with database.reading(folder) as store:
         logs, shown = list(store.logs()), 0
-        for kind, wanted, known in (
-            ("split", split, _SPLITS),
-            ("game", game, [log.key.game for log in logs]),
-            ("name", name, [log.key.label for log in logs]),
+        for kind, asked, known in (
+            ("split", [split], _SPLITS),
+            ("game", [game] if game else [], [log.key.game for log in logs]),
+            ("name", names, [name for log in logs for name in (log.key.label, log.key.against) if name]),
         ):
-            if wanted is not None and wanted.lower() not in map(str.lower, known):
+            for wanted in (each for each in asked if each.lower() not in map(str.lower, known)):
                 raise unknown(kind, wanted, dict.fromkeys(known))
         for log in logs:
-            if (game or log.key.game).lower() != log.key.game.lower() or (
-                name or log.key.label
-            ).lower() != log.key.label.lower():
-                continue
-            is_test = split.lower() == "test"
-            starts = {
-                number: start for number, start in log.starts(is_test=is_test).items() if start.split == split.lower()
-            }
-            seeds = list(dict.fromkeys(start.board for start in starts.values()))
-            seed = seeds[board] if 0 <= board < len(seeds) else board
-            for number, start in starts.items():
-                if start.board == seed and (episode := log.episode(number, is_test=is_test)):
-                    print(
-                        printable_lines(
-                            "\n".join(
-                                [
-                                    f"=== {log.key.game}, {log.key.label}, board {seed}, seat {start.seat}",
-                                    *_lines(episode),
-                                ]
-                            )
-                        )
-                    )
+            has_names = {log.key.label.lower(), log.key.against.lower()}.issuperset(map(str.lower, names))
+            if has_names and (game or log.key.game).lower() == log.key.game.lower():
+                for episode in _find_episodes(log, board, split.lower()):
+                    title = f"{log.key.game}, {log.key.title}, board {episode.start.board}, seat {episode.start.seat}"
+                    print(printable_lines("\n".join([f"=== {title}", *_lines(episode)])))
                     shown += 1
     if not shown:
         raise UsageError(f"{folder} has no {split} episode on board {board}.")
+
+
+def _find_episodes(log: Log, board: int, split: str) -> Iterator[Episode]:
+    starts = {number: start for number, start in log.starts(is_test=split == "test").items() if start.split == split}
+    seeds = list(dict.fromkeys(start.board for start in starts.values()))
+    seed = seeds[board] if 0 <= board < len(seeds) else board
+    for number, start in starts.items():
+        if start.board == seed and (episode := log.episode(number, is_test=split == "test")):
+            yield episode
 
 
 def _lines(episode: Episode) -> Iterator[str]:

@@ -4,7 +4,8 @@ import json
 import sys
 from typing import TYPE_CHECKING
 
-from npo_arena.analysis import tables
+from npo_arena.analysis import rating_tables, tables
+from npo_arena.analysis.verdicts import find_winner
 from npo_arena.core.text import printable
 from npo_arena.core.values import drop_none
 
@@ -18,7 +19,14 @@ _IF_KNOWN = ("skill", "skill_low", "skill_high", "beats_blind", "blunders", "met
 
 
 def show(results: "Results", as_json: bool) -> None:
-    if as_json:
+    if as_json and results.ratings:
+        fields = ("name", "rating", "low", "high")
+        print(json.dumps({"ratings": [{key: getattr(each, key) for key in fields} for each in results.ratings]}))
+    elif results.ratings:
+        for table in filter(None, (rating_tables.leaderboard(results), rating_tables.by_game(results))):
+            print(tables.plain(table))
+        print(printable(" ".join(find_winner(results))))
+    elif as_json:
         beside = {"baselines": list(map(_select_fields, results.baselines))} if results.baselines else {}
         print(json.dumps({"results": list(map(_select_fields, results.rows)), **beside}))
     else:

@@ -105,7 +105,7 @@ class LoggedEpisode(LiveEpisode):
         ):
             super().answer(choice)
         if self.result:
-            names = [agent.name for agent in self._spec.agents]
+            names = [self._log.key.against or agent.name for agent in self._spec.agents]
             names[self._spec.start.seat] = self._log.key.label
             self._log.add(self.number, self.result, names, self._with_samples)
 
@@ -126,7 +126,7 @@ def open_episodes(
             yield LoggedEpisode(log, number, spec, limit, with_samples)
         elif stored and (stored.start, stored.prompts) != (spec.start, spec.prompts):
             raise StoreError(
-                f"Stored episode {number} of {log.key.label} at {log.key.game} had another board or prompt, "
+                f"Stored episode {number} of {log.key.title} at {log.key.game} had another board or prompt, "
                 "so this run cannot be continued. Choose another folder."
             )
 

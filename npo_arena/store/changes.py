@@ -121,7 +121,8 @@ def is_same_command(stored: Manifest, asked: Manifest, free: Collection[str]) ->
     """Whether the two differ only in what the command does not fix, which includes a model's `free` keys."""
     moved = find_moved_agents(stored, asked)
     agents = {moved.get(name, name): identity for name, identity in asked.agents.items()}
-    asked = replace(asked, names=[moved.get(name, name) for name in asked.names], agents=agents)
+    pairs = sorted(sorted(moved.get(name, name) for name in pair) for pair in asked.pairs)
+    asked = replace(asked, names=[moved.get(name, name) for name in asked.names], agents=agents, pairs=pairs)
     asked = restore(stored, asked, find_outdated(stored, asked))
     changes = _find_changes(asdict(replace(stored, earlier_budgets=[], all_rows=asked.all_rows)), asdict(asked))
     is_alike = all(each.is_harmless or (each.path[-1] in free and "model" in each.tables[0]) for each in changes)
@@ -150,6 +151,7 @@ def describe_conflict(stored: Manifest, asked: Manifest, is_finished: bool) -> s
         "opponent": keeps_opponents,
         "opponents": keeps_opponents,
         "earlier_budgets": True,
+        "pairs": True,
         "teacher": stored.teacher is None,
         "repeats": stored.repeats <= asked.repeats,
         "budget": (stored.budget or 0) <= (asked.budget or 0),

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-FORMAT_VERSION = 4
-KEY = "game, name, repeat, point"
-_KEY_COLUMNS = "game TEXT NOT NULL, name TEXT NOT NULL, repeat INTEGER NOT NULL, point INTEGER NOT NULL"
+FORMAT_VERSION = 5
+KEY = "game, name, repeat, point, against"
+_KEY_COLUMNS = """game TEXT NOT NULL, name TEXT NOT NULL, repeat INTEGER NOT NULL, point INTEGER NOT NULL,
+        against TEXT NOT NULL"""
 TABLES = {
     "episodes": f"""{_KEY_COLUMNS}, is_test INTEGER NOT NULL, number INTEGER NOT NULL,
         split TEXT NOT NULL, board INTEGER NOT NULL, seat INTEGER NOT NULL, sample INTEGER NOT NULL,

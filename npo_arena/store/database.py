@@ -4,7 +4,6 @@ import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -65,8 +64,8 @@ def writing(folder: Path, manifest: Manifest) -> Iterator[RunStore]:
                     connection.execute("INSERT INTO run VALUES (?)", (manifest.to_json(),))
                 store = _migrate(connection, folder, manifest)
                 outdated = find_outdated(store.manifest, manifest, bool(store.log().event(WRONG_SETTING)))
-                manifest = restore(store.manifest, manifest, outdated)
-                if replace(store.manifest, earlier_budgets=manifest.earlier_budgets) != manifest:
+                manifest = restore(store.manifest, manifest, outdated).carry_over(store.manifest)
+                if store.manifest != manifest:
                     asked_for = (log for log in store.logs() if log.key.point in (0, *store.manifest.curve))
                     if change := describe_conflict(store.manifest, manifest, all(map(store.is_tested, asked_for))):
                         raise StoreError(

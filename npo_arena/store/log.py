@@ -15,7 +15,8 @@ from npo_arena.store import transcript
 from npo_arena.store.connection import KEY, TABLES, Change, Connection, insert_into
 from npo_arena.store.events import FAILED_TEST, FAILED_TRAINING, TRAINED_ON, Kind, LeftOut
 
-_HERE = f"({KEY}) = (?, ?, ?, ?)"
+_KEY_VALUES = "?, ?, ?, ?, ?"
+_HERE = f"({KEY}) = ({_KEY_VALUES})"
 _LEFT_OUT = {True: f"kind IN ('{FAILED_TEST.name}', '{TRAINED_ON.name}')", False: f"kind = '{FAILED_TRAINING.name}'"}
 
 type Role = Literal["student", "opponent", "teacher", "checks"]
@@ -28,6 +29,7 @@ class LogKey(NamedTuple):
     name: str = ""
     repeat: int = 1  # 0 for a baseline, whose name an agent may have too.
     point: int = 0  # Of the learning curve; 0 for the training itself and its final test.
+    against: str = ""  # In a ranking: the agent in the other seat.
 
     @property
     def is_baseline(self) -> bool:
@@ -37,6 +39,11 @@ class LogKey(NamedTuple):
     def label(self) -> str:
         """For people, and for a policy's folder: npo, npo#2 or npo#2@100."""
         return self.name + (f"#{self.repeat}" if self.repeat > 1 else "") + (f"@{self.point}" if self.point else "")
+
+    @property
+    def title(self) -> str:
+        """The label, with the other agent of a ranking's pair."""
+        return f"{self.label} against {self.against}" if self.against else self.label
 
 
 def exceeds_failure_limit(failed: int, planned: int) -> bool:
@@ -112,6 +119,14 @@ class Log:
                     stored = transcript.parse(text)
                 yield board, seat, score, stored
 
+    def test_scores(self, count: int) -> Iterator[tuple[int, int, list[float]]]:
+        """The first test episodes' board, the learner's seat, and the score of each seat."""
+        rows = self._select(
+            "board, seat, scores FROM episodes", "AND is_test = 1 AND number < ? ORDER BY number", count
+        )
+        with self._report_damage("a score"):
+            yield from ((board, seat, json.loads(scores)) for board, seat, scores in rows)
+
     def training_scores(self) -> list[tuple[int, float]]:
         """Each with the budget spent once it was played."""
         return self._select("number + 1, score FROM episodes", "AND is_test = 0 AND split = 'train' ORDER BY number")
@@ -131,7 +146,7 @@ class Log:
         return int(stored + others)
 
     def add_usage(self, role: Role, usage: Usage, *, is_test: bool) -> None:
-        statement = """INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+        statement = f"""INSERT INTO usage VALUES ({_KEY_VALUES}, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
             requests = requests + excluded.requests, read = read + excluded.read,
             written = written + excluded.written, dollars = dollars + excluded.dollars"""
         if usage != Usage():
@@ -148,10 +163,10 @@ class Log:
 
     def copy_test(self, source: "Log") -> None:
         """For a policy that has been tested under another name."""
-        statement = f"""INSERT INTO episodes SELECT ?, ?, ?, ?, is_test, number, split, board, seat, sample, score,
+        statement = f"""INSERT INTO episodes SELECT {_KEY_VALUES}, is_test, number, split, board, seat, sample, score,
             json_set(agents, '$[' || seat || ']', ?), scores, transcript
             FROM episodes WHERE {_HERE} AND is_test = 1 ON CONFLICT DO NOTHING"""
-        failures = f"""INSERT INTO events SELECT ?, ?, ?, ?, kind, is_note, number, data
+        failures = f"""INSERT INTO events SELECT {_KEY_VALUES}, kind, is_note, number, data
             FROM events WHERE {_HERE} AND {_LEFT_OUT[True]} AND NOT is_note ON CONFLICT DO NOTHING"""
         self._connection.apply(
             Change(statement, [(*self.key, self.key.label, *source.key)]), Change(failures, [(*self.key, *source.key)])
@@ -212,7 +227,7 @@ class Log:
             return {number: json.loads(data) for number, data in rows}
 
     def _report_damage(self, what: str) -> AbstractContextManager[None]:
-        return report_damage(f"{what} of {self.key.label} at {self.key.game}")
+        return report_damage(f"{what} of {self.key.title} at {self.key.game}")
 
     def _select(self, source: str, more: str, *values: object) -> list[Any]:
         # Fetched whole: an open cursor in a slow reader would lock the writer out.

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, Self
 
 from npo_arena.core.records import Pairing
@@ -15,14 +15,14 @@ type Stored = dict[str, Any]
 class Manifest:
     """Every setting that decides a run's episodes, by value. Games, agents and teachers are given by identity."""
 
-    command: Literal["bench", "train"]
+    command: Literal["bench", "train", "rank"]
     games: dict[str, Stored]
     names: list[str]  # Of the agents or methods, in the table's order.
     agents: dict[str, Stored] = field(default_factory=dict)
     methods: dict[str, Stored] = field(default_factory=dict)
     student: Stored | None = None
     teacher: Stored | None = None
-    opponent: Stored
+    opponent: Stored  # Empty in a ranking.
     opponents: dict[str, Stored] = field(default_factory=dict)  # By game, where it has another than `opponent`.
     opponent_prompt: str
     prompt: str
@@ -34,11 +34,17 @@ class Manifest:
     repeats: int = 1
     curve: list[int] = field(default_factory=list)
     earlier_budgets: list[int] = field(default_factory=list)  # Their results stay, as points of the curve.
+    pairs: list[list[str]] = field(default_factory=list)  # Of a ranking's agents. Each is sorted, and so is the list.
 
     @classmethod
     def of(cls, **values: Any) -> Self:
         """With each value as it would be read back."""
         return cls(**json.loads(to_json(values)))
+
+    def carry_over(self, stored: "Manifest") -> Self:
+        """With what a run keeps of its earlier commands."""
+        pairs = sorted(map(list, {*map(tuple, self.pairs), *map(tuple, stored.pairs)}))
+        return replace(self, earlier_budgets=stored.earlier_budgets, pairs=pairs)
 
     def count_boards(self, game: str) -> int:
         """In the game's test."""

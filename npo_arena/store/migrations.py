@@ -1,4 +1,4 @@
-"""Formats 1 to 3 as format 4. Nothing else in the package knows the older formats."""
+"""Formats 1 to 4 as format 5. Nothing else in the package knows the older formats."""
 
 import json
 import re
@@ -8,11 +8,11 @@ from typing import Any
 from npo_arena.core.model_files import hash_model_folder, list_hashed_folders
 from npo_arena.core.seeds import fingerprint
 from npo_arena.store import events
-from npo_arena.store.connection import FORMAT_VERSION, KEY, Connection, insert_into
+from npo_arena.store.connection import KEY, TABLES, Connection, insert_into
 from npo_arena.store.log import LogKey
 from npo_arena.store.manifest import Manifest, Stored, find_models
 
-_FIRST_WITH_TODAYS_TABLES = 3  # Format 4 only adds to what they may hold: baselines, regrets and a game's own opponent.
+_FIRST_WITH_TYPED_KEYS = 3  # Format 4 has the same tables, and format 5 adds `against` to their keys.
 # What formats 1 and 2 left out while it had this value. These are not today's defaults, and never change.
 _UNSTORED = {"pairing": "board", "repeats": 1, "curve": []}
 _UNSTORED_BY_METHOD: dict[str, Stored] = {
@@ -35,14 +35,26 @@ _LABEL = re.compile(r"(.*?)(?:#(\d+))?(?:@(\d+))?", re.DOTALL)
 
 def migrate(connection: Connection, version: int, asked: Manifest | None) -> None:
     """Inside the caller's transaction, so that a kill or a refusal leaves the file as it was."""
-    if version < _FIRST_WITH_TODAYS_TABLES:
+    if version < _FIRST_WITH_TYPED_KEYS:
         _rebuild_tables(connection, asked)
-    connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    else:
+        _add_against(connection)
 
 
 def read_manifest(connection: Connection, version: int, asked: Manifest | None) -> Manifest:
     settings = json.loads(connection.execute("SELECT settings FROM run").fetchall()[0][0])
-    return Manifest(**settings if version >= _FIRST_WITH_TODAYS_TABLES else _fill_in(connection, settings, asked))
+    return Manifest(**settings if version >= _FIRST_WITH_TYPED_KEYS else _fill_in(connection, settings, asked))
+
+
+def _add_against(connection: Connection) -> None:
+    for table in TABLES:
+        connection.execute(f"ALTER TABLE {table} RENAME TO old_{table}")
+    connection.create_tables()
+    for table in TABLES:
+        columns = ", ".join(name for (name,) in connection.execute(f"SELECT name FROM pragma_table_info('{table}')"))
+        source = f"old_{table}, (SELECT '' AS against) ORDER BY old_{table}.rowid"
+        connection.execute(f"INSERT INTO {table} SELECT {columns} FROM {source}")
+        connection.execute(f"DROP TABLE old_{table}")
 
 
 def _rebuild_tables(connection: Connection, asked: Manifest | None) -> None:

@@ -59,10 +59,17 @@ class RunStore:
 
     def logs(self) -> Iterator[Log]:
         """In the order of the settings."""
-        for game in self.manifest.games:
+        for game, stored in self.manifest.games.items():
+            if self.manifest.pairs and stored["seats"] > 1:
+                yield from (self.pair(game, *pair) for pair in self.manifest.pairs)
+                continue
             for name in self.manifest.names:
                 for point in (0, *self.points(name)):
                     yield from self.repeats(game, name, point)
+
+    def pair(self, game: str, name: str, against: str) -> Log:
+        """The games between two agents of a ranking, from the side of the one whose name sorts first."""
+        return self.log(*LogKey(game, name, against=against))
 
     def baselines(self, game: str) -> dict[str, Log]:
         """By name, whether they were played or not. `logs` leaves them out."""
@@ -82,9 +89,13 @@ class RunStore:
         rows = self.connection.execute(f"SELECT {KEY}, kind, number, data FROM events ORDER BY rowid").fetchall()
         with report_damage("an event"):
             return [
-                {"game": key[0], "name": LogKey(*key).label, "kind": kind, "number": number, **json.loads(data)}
-                for *key, kind, number, data in sorted(rows, key=lambda row: places.get(LogKey(*row[:4]), -1))
+                {**self.describe_key(LogKey(*key)), "kind": kind, "number": number, **json.loads(data)}
+                for *key, kind, number, data in sorted(rows, key=lambda row: places.get(LogKey(*row[:-3]), -1))
             ]
+
+    def describe_key(self, key: LogKey) -> dict[str, str]:
+        """The fields by which an export says whose a row is."""
+        return {"game": key.game, "name": key.label} | ({"against": key.against} if self.manifest.pairs else {})
 
     def list_usage(self) -> list[Usage]:
         """All that the run has asked of models, with what has a price apart from what has none."""

@@ -1,4 +1,4 @@
-"""`bench` and `train`: settings become jobs, which run here or on Ray."""
+"""`bench`, `train` and `rank`: settings become jobs, which run here or on Ray."""
 
 import platform
 from collections import defaultdict, deque
@@ -26,11 +26,11 @@ from npo_arena.store.log import Log
 from npo_arena.store.run_store import RunStore
 from npo_arena.study.baselines import make_baselines, store_baseline
 from npo_arena.study.cluster import Cluster
-from npo_arena.study.config import BenchConfig, TrainConfig
+from npo_arena.study.config import BenchConfig, RankConfig, TrainConfig
 from npo_arena.study.jobs import EvalJob, Job, list_jobs
 from npo_arena.study.kept import Kept, declare
 from npo_arena.study.lineup import Lineup
-from npo_arena.study.plan import Plan, plan_bench, plan_training
+from npo_arena.study.plan import Plan, plan_bench, plan_ranking, plan_training
 from npo_arena.study.progress import show_progress
 from npo_arena.study.ray_session import connect
 from npo_arena.study.renewal import open_run
@@ -52,6 +52,12 @@ def bench(games: Any, agents: Any, **options: Any) -> Results:
 def train(games: Any = None, **options: Any) -> Results:
     """Train the student by each method on one stream of boards, then test all on boards that none has seen."""
     return run_study(plan_training({"games": games, **options}))
+
+
+@takes_fields_of(RankConfig)
+def rank(games: Any, agents: Any, **options: Any) -> Results:
+    """Play every two agents on the same boards from both seats, and rate them on the Elo scale. The first is at 0."""
+    return run_study(plan_ranking({"games": games, "agents": agents, **options}))
 
 
 def run_study(plan: Plan, parent: Path = Path("runs")) -> Results:
@@ -108,7 +114,7 @@ def _run_jobs(jobs: Mapping[Job, list[Job]], pool: Scheduler | Cluster, log: Log
     if failures:
         by_cause = defaultdict(list)
         for job in filter(failures.__contains__, jobs):
-            by_cause[first_line(failures[job])].append(f"{job.key.game}, {job.key.label}")
+            by_cause[first_line(failures[job])].append(f"{job.key.game}, {job.key.title}")
         causes = " ".join(f"{'; '.join(names)}: {cause}" for cause, names in by_cause.items())
         if all(isinstance(error, CostLimit) for error in failures.values()):
             raise CostLimit(f"{unfinished} of {len(jobs)} jobs did not finish. {' '.join(by_cause)}")

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -21,12 +21,13 @@ _PRESETS = Path(__file__).with_name("presets")
 _NOT_IN_PRESETS = {"out", "preset", "progress", "report"}
 _BOARDS, _BASELINES = 200, "--baselines/--no-baselines"
 _EPISODES = Field(ge=1, le=1_000_000)
+_STARTS = Flag("standard, or varied for seeded openings in the games with one start.")
 _METHODS = ("npo", "gepa", "grpo")
 _Points = tuple[Annotated[int, Field(ge=1)], ...]
 
 
 class StudyConfig(ModelOptions):
-    """What `bench` and `train` both take."""
+    """What `bench`, `train` and `rank` all take."""
 
     games: Any = Field(default=None, kw_only=False)
     prompt: Annotated[str, Flag("The system message. [default: a short neutral one]")] = NEUTRAL_PROMPT
@@ -34,7 +35,7 @@ class StudyConfig(ModelOptions):
     boards: Annotated[
         int | None, _EPISODES, Flag(f"Test boards, played from every seat. [default: {_BOARDS}, or all test rows]", int)
     ] = None
-    starts: Annotated[Starts, Flag("standard, or varied for seeded openings in the games with one start.")] = "standard"
+    starts: Annotated[Starts, _STARTS] = "standard"
     baselines: Annotated[
         bool | None,
         Flag("Play random, blind and reference too. [default: unless a model is the opponent]", bool, _BASELINES),
@@ -65,6 +66,18 @@ class BenchConfig(StudyConfig):
         default=None, kw_only=False
     )
     opponent: Annotated[Any, Flag("Faced by every agent. [default: ladder; random in a game with no reference]")] = None
+
+
+class RankConfig(StudyConfig):
+    """The settings of a round robin. Its agents are each other's opponents, so it has no other and no baselines."""
+
+    agents: Annotated[Any, Flag(f"{AGENT_FORMS}. Repeat it; the first is rated 0.", list[str], "--agent")] = Field(
+        default=None, kw_only=False
+    )
+    against: Annotated[Any, Flag("Play only the pairs with this one of the agents; repeatable.", list[str])] = None
+    starts: Annotated[Starts, _STARTS] = "varied"
+    opponent_prompt: None = None
+    baselines: Literal[False] = False
 
 
 class TrainConfig(TeacherLimits, StudyConfig):

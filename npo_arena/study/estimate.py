@@ -11,12 +11,12 @@ from npo_arena.core.options import takes_fields_of
 from npo_arena.core.protocols import Task
 from npo_arena.core.values import drop_none
 from npo_arena.study.baselines import make_baselines
-from npo_arena.study.config import BenchConfig, StudyConfig, TrainConfig, apply_preset, as_list
+from npo_arena.study.config import BenchConfig, RankConfig, StudyConfig, TrainConfig, apply_preset, as_list
 from npo_arena.study.dry_run.bounds import DOLLARS, NOTHING, REQUESTS, TOKENS, Bounds, Range, read_range, repeat
 from npo_arena.study.dry_run.episodes import Match, Seat, list_matches
 from npo_arena.study.dry_run.players import Player, find_players
 from npo_arena.study.dry_run.teachers import Teacher, find_teacher
-from npo_arena.study.plan import UNTRAINED, choose_opponents, list_methods, number_copies, read_settings
+from npo_arena.study.plan import UNTRAINED, choose_opponents, list_methods, list_pairs, number_copies, read_settings
 from npo_arena.tasks.game import NEUTRAL_PROMPT, GameTask
 from npo_arena.tasks.questions.rows import is_hub_name
 from npo_arena.tasks.questions.task import Source
@@ -76,14 +76,18 @@ class _Row(NamedTuple):
 
 
 class _Settings(TrainConfig):
-    """Those of either command, for type checkers and editors."""
+    """Those of any command, for type checkers and editors."""
 
     agents: Any = None
+    ranked: bool = False
+    against: Any = None
 
 
 @takes_fields_of(_Settings)
-def estimate(games: Any = None, *, agents: Any = None, **options: Any) -> Estimates:
-    """The dry run of `train`, or with `agents` that of `bench`. It takes the same options."""
+def estimate(games: Any = None, *, agents: Any = None, ranked: bool = False, **options: Any) -> Estimates:
+    """The dry run of `train`; with `agents` that of `bench`, or if `ranked` that of `rank`, with their options."""
+    if ranked:
+        return _estimate_ranking({"games": games, "agents": agents, **options})
     if agents is None:
         return _estimate_training({"games": games, **options})
     return _estimate_bench({"games": games, "agents": agents, **options})
@@ -103,6 +107,23 @@ def _estimate_bench(options: dict[str, Any]) -> Estimates:
         faced = Seat(Player(other.name, other)) if (other := others.get(task.name)) else seat
         rows += map(_estimate_test, list_matches(config, task, agents, faced), names)
         rows += _estimate_baselines(config, task, faced)
+    return _sum_up(rows, players, [], tasks)
+
+
+def _estimate_ranking(options: dict[str, Any]) -> Estimates:
+    config = RankConfig.parse(drop_none(options), "rank")
+    pairs, tasks = list_pairs(config), _find_tasks(config)
+    players = find_players(as_list(config.agents), config.decoding)
+    names, rows = number_copies(player.name for player in players), list[_Row]()
+    for task in tasks:
+        if isinstance(task, Source) or task.seats == 1:
+            rows += map(_estimate_test, list_matches(config, task, players, Seat(players[0])), names)
+            continue
+        for second, player in enumerate(players):
+            if firsts := [first for first, other in pairs if other == second]:
+                seat = Seat(player, player.prompt or config.prompt)
+                matches = list_matches(config, task, [players[first] for first in firsts], seat)
+                rows += map(_estimate_test, matches, (f"{names[first]} against {names[second]}" for first in firsts))
     return _sum_up(rows, players, [], tasks)
 
 

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
 
 from npo_arena.agents import policy
 from npo_arena.agents.policy import Policy, SavedPolicy
@@ -122,13 +121,16 @@ class EvalJob:
         return store.is_tested(store.log(*self.key))
 
     def run(self, lineup: Lineup, store: RunStore, scheduler: Scheduler) -> None:
-        (game, name, _, _), log = self.key, store.log(*self.key)
+        (game, name, *_), log = self.key, store.log(*self.key)
         task = lineup.tasks[game]
-        if self.is_done(store) and not lineup.has_contacted(name):
+        if self.is_done(store) and not all(map(lineup.has_contacted, (name, self.key.against))):
             return
         if name in lineup.agents:
             agent, tested = lineup.find_agent(name), lineup.find_start(game, name)
-            leave_out_trained_boards(store, log, task, find_trained_boards(agent, task))
+            rated = [agent, lineup.find_agent(self.key.against)] if self.key.against else [agent]
+            leave_out_trained_boards(
+                store, log, task, {board for one in rated for board in find_trained_boards(one, task)}
+            )
         else:
             if held_out := store.log(game).event(HELD_OUT):  # Test boards were added that training did not avoid.
                 played = store.log(*self.key._replace(point=0)).starts(is_test=False).values()
@@ -140,15 +142,15 @@ class EvalJob:
             tested = _load_policy(lineup, store, log)
             agent = tested.agent(lineup.agents[UNTRAINED])
         self._play(lineup, store, scheduler, agent, tested.prompts)
-        if not log.event(TRIE) and (first := log.episode(0, is_test=True)):
+        if not self.key.against and not log.event(TRIE) and (first := log.episode(0, is_test=True)):
             backend = find_backend(agent)
             if trie := scheduler.call(backend.name if backend else None, partial(describe_trie, task, agent, first)):
                 log.record(TRIE, trie)
 
     def _play(self, lineup: Lineup, store: RunStore, scheduler: Scheduler, agent: Agent, prompts: Prompts) -> None:
-        task, log, size = lineup.tasks[self.key.game], store.log(*self.key), store.test_size(self.key.game)
+        (task, opponent), log, size = lineup.find_match(self.key), store.log(*self.key), store.test_size(self.key.game)
         starts = boards.stream(task, "test", store.manifest.seed, range(size))
-        specs = (seat_agents(task, start, prompts, agent, lineup.find_opponent(task.name)) for start in starts)
+        specs = (seat_agents(task, start, prompts, agent, opponent) for start in starts)
         episodes = open_episodes(log, specs, range(size), FailureLimit(log, size, is_test=True), with_samples=False)
         is_timed = not (lineup.plan.methods or self.is_done(store))
         try:
@@ -159,7 +161,7 @@ class EvalJob:
 
     def _copy_equal_test(self, lineup: Lineup, store: RunStore) -> None:
         """Only from tests that are sure to be over, so that timing decides nothing."""
-        (game, name, repeat, _), log = self.key, store.log(*self.key)
+        (game, name, repeat, *_), log = self.key, store.log(*self.key)
         if _find_summary(log) == lineup.find_start(game, UNTRAINED).summarise():
             log.copy_test(store.log(game, UNTRAINED))
         for other in (store.log(game, name, repeat, point) for point in (0, *store.manifest.earlier_budgets)):
@@ -186,15 +188,14 @@ type Job = TrainJob | EvalJob
 def list_jobs(store: RunStore, plan: Plan) -> dict[Job, list[Job]]:
     """Each job, with those that must end before it."""
     jobs, manifest = dict[Job, list[Job]](), store.manifest
-    for game, name in product(manifest.games, manifest.names):
-        if name not in manifest.methods:
-            jobs[EvalJob(LogKey(game, name))] = []
+    for key in (log.key for log in store.logs() if not log.key.point):
+        if key.name not in manifest.methods:
+            jobs[EvalJob(key)] = []
             continue
-        for key in (log.key for log in store.repeats(game, name)):
-            jobs |= {TrainJob(key): [], EvalJob(key): [TrainJob(key), EvalJob(LogKey(game, UNTRAINED))]}
-            for point in (key._replace(point=point) for point in store.points(name)):
-                if point.point in manifest.curve or store.log(*point).events(POINT):  # An earlier budget's result.
-                    jobs[EvalJob(point)] = [EvalJob(key)]
+        jobs |= {TrainJob(key): [], EvalJob(key): [TrainJob(key), EvalJob(LogKey(key.game, UNTRAINED))]}
+        for point in (key._replace(point=point) for point in store.points(key.name)):
+            if point.point in manifest.curve or store.log(*point).events(POINT):  # An earlier budget's result.
+                jobs[EvalJob(point)] = [EvalJob(key)]
     for task in (task for task, scripted in plan.list_baselined() if not scripted):
         jobs |= {BaselineJob(store.baselines(task.name)[name].key): [] for name in make_baselines(task.game)}
     return jobs

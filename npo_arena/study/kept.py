@@ -1,6 +1,7 @@
 """What a command takes over from the run that it continues, so that its players are the same ones."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -66,10 +67,14 @@ def _find_finished(store: RunStore, plan: Plan) -> dict[str, Stored]:
     for task in plan.tasks:
         if task.name not in manifest.games or plan.config.count_boards(task) > store.boards(task.name):
             return {}
+    busy = {name for log in store.logs() if not store.is_tested(log) for name in (log.key.name, log.key.against)}
+    declarations = [found[1] if (found := declare(player, plan)) else None for player in plan.players]
+    asked_pairs = Counter(declarations[place] for pair in plan.pairs for place in pair)
+    stored_pairs = Counter(name for pair in manifest.pairs for name in pair)
     return {
         declaration: manifest.agents[name]
         for name, declaration in (declared[-1] if declared else {}).items()
-        if all(store.is_tested(store.log(task.name, name)) for task in plan.tasks)
+        if name not in busy and asked_pairs[declaration] <= stored_pairs[name]
     }
 
 

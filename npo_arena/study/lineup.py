@@ -57,16 +57,16 @@ class Lineup:
         with metering() as self._meter:
             *players, self.opponent = self._load_agents(asked)
         names = [UNTRAINED] if plan.methods else number_copies(kept.names.get(each.name, each.name) for each in players)
-        chosen_against = None if plan.opponents else self.opponent
+        chosen_against = None if plan.opponents or plan.pairs else self.opponent
         players = [BlindAgent(chosen_against) if isinstance(each, BlindAgent) else each for each in players]
         self.agents = dict(zip(names, players, strict=True))
         if plan.methods and isinstance(players[0], Prompted) and players[0].prompt is not None:
             raise UsageError("The student must be an untrained model. To go on from a trained prompt, use --prompt.")
         for task in plan.tasks:
             if isinstance(task, GameTask):
-                refuse_unsuited([task.game], players, self.find_opponent(task.name))
+                refuse_unsuited([task.game], players, self._find_opponent(task.name))
         # In a comparison it does not follow `prompt`, so that runs which compare prompts face the same opponent.
-        usual = config.prompt if plan.methods else NEUTRAL_PROMPT
+        usual = config.prompt if plan.methods or plan.pairs else NEUTRAL_PROMPT
         self._opponent_prompt = prompt = find_own_prompt(self.opponent, config.opponent_prompt or usual)
         self.tasks: dict[str, Task] = {
             task.name: replace(task, opponent_prompt=prompt) if isinstance(task, GameTask) else task
@@ -91,7 +91,14 @@ class Lineup:
             self.agents[name] = connected
         return self.agents[name]
 
-    def find_opponent(self, game: str) -> Agent:
+    def find_match(self, key: LogKey) -> tuple[Task, Agent]:
+        """A test's opponent, and its task, which holds that opponent's prompt."""
+        if key.against and isinstance(task := self.tasks[key.game], GameTask):
+            opponent = self.find_agent(key.against)
+            return replace(task, opponent_prompt=find_own_prompt(opponent, self._opponent_prompt)), opponent
+        return self.tasks[key.game], self._find_opponent(key.game)
+
+    def _find_opponent(self, game: str) -> Agent:
         return self.plan.opponents.get(game, self.opponent)
 
     def _load_agents(self, players: Sequence[Any]) -> list[Agent]:
@@ -150,7 +157,7 @@ class Lineup:
         identities = {name: agent.identity for name, agent in self.agents.items()}
         own = {"student": identities[UNTRAINED]} if self.plan.methods else {"agents": identities}
         others = {game: agent.identity for game, agent in self.plan.opponents.items()}
-        return {**own, "opponent": self.opponent.identity, "opponents": others}
+        return {**own, "opponent": {} if self.plan.pairs else self.opponent.identity, "opponents": others}
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -165,10 +172,13 @@ class Lineup:
             methods[name] = method.trainer.model_dump() | drop_none({"source": method.trainer.source, "teacher": own})
         config, tasks = self.plan.config, self.tasks.items()
         games = {name: {**task.identity, "score_range": task.score_range, "seats": task.seats} for name, task in tasks}
+        names = [*self.agents, *methods]
         return Manifest.of(
-            command="train" if methods else "bench",
+            command="train" if methods else "rank" if self.plan.pairs else "bench",
             games=games,
-            names=[*self.agents, *methods],
+            names=names,
+            # Sorted, since the first of a pair has other random streams than the second.
+            pairs=sorted(sorted(names[place] for place in pair) for pair in self.plan.pairs),
             methods=methods,
             teacher=next(iter(self._teachers.values())).identity if len(self._teachers) == 1 else None,
             opponent_prompt=self._opponent_prompt,

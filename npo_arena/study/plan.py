@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import count, product
+from itertools import combinations, count, product
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,16 +12,18 @@ from npo_arena.agents.random import RandomAgent
 from npo_arena.agents.reference import LadderAgent, choose_default_opponent
 from npo_arena.agents.registry import find_scripted
 from npo_arena.agents.spec import ModelSpec
-from npo_arena.core.errors import UsageError
+from npo_arena.core.errors import UsageError, unknown
 from npo_arena.core.protocols import Agent, Task
+from npo_arena.core.urls import hide_url_secrets
 from npo_arena.core.values import drop_none, to_plain
 from npo_arena.study.call import write_command
-from npo_arena.study.config import BenchConfig, StudyConfig, TrainConfig, apply_preset, as_list
+from npo_arena.study.config import BenchConfig, RankConfig, StudyConfig, TrainConfig, apply_preset, as_list
 from npo_arena.tasks.game import GameTask
 from npo_arena.tasks.registry import find_tasks
 from npo_arena.trainers.base import METHODS, Trainer, find_trainer_class
 
 UNTRAINED = "untrained"
+_MOST_RANKED = 200
 
 
 class Method(NamedTuple):
@@ -41,6 +43,7 @@ class Plan:
     players: list[Any]  # The agents or the student, then the opponent.
     methods: dict[str, Method] = field(default_factory=dict)
     opponents: dict[str, Agent] = field(default_factory=dict)  # By game, where it has another than the last player.
+    pairs: list[tuple[int, int]] = field(default_factory=list)  # The places of the players who meet in a ranking.
 
     def list_baselined(self) -> Iterator[tuple[GameTask, Agent | None]]:
         """The games that get baselines, each with its opponent if that is scripted, and so costs nothing."""
@@ -60,6 +63,30 @@ def plan_bench(options: Mapping[str, Any]) -> Plan:
     opponent, others = choose_opponents(config.opponent, tasks)
     command = write_command("bench", BenchConfig, given)
     return Plan(config, command, tasks, [*as_list(config.agents), opponent], opponents=others)
+
+
+def plan_ranking(options: Mapping[str, Any]) -> Plan:
+    """The opponent among its players is never seated."""
+    config = RankConfig.parse(given := to_plain(drop_none(options)), "rank")
+    pairs, tasks = list_pairs(config), find_tasks(as_list(config.games), config.data, config.starts)
+    command = write_command("rank", RankConfig, given)
+    return Plan(config, command, tasks, [*as_list(config.agents), RandomAgent()], pairs=pairs)
+
+
+def list_pairs(config: RankConfig) -> list[tuple[int, int]]:
+    """Every two places among the agents, or only those that include one of `against`."""
+    agents, chosen = ([_spell_agent(each) for each in as_list(given)] for given in (config.agents, config.against))
+    if not 2 <= len(agents) <= _MOST_RANKED:
+        raise UsageError(f"A ranking takes from 2 to {_MOST_RANKED} agents, such as --agent random --agent hf:NAME.")
+    for missing in (each for each in chosen if each not in agents):
+        shown = [hide_url_secrets(str(getattr(each, "name", each))) for each in (missing, *agents)]
+        raise unknown("agent for --against", shown[0], shown[1:])
+    pairs = combinations(range(len(agents)), 2)
+    return [pair for pair in pairs if not chosen or any(agents[place] in chosen for place in pair)]
+
+
+def _spell_agent(agent: Any) -> Any:
+    return fspath(agent) if isinstance(agent, PathLike) else agent
 
 
 def choose_opponents(given: Any, tasks: Iterable[object]) -> tuple[Any, dict[str, Agent]]:

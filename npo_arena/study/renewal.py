@@ -43,7 +43,7 @@ def _adopt(store: RunStore, asked: Manifest, changes: Sequence[Change]) -> RunSt
     with store.connection.transaction():
         store.connection.apply(*changes)
         store.log().forget(WRONG_SETTING)
-        store.set_manifest(replace(restore(store.manifest, asked, ()), earlier_budgets=store.manifest.earlier_budgets))
+        store.set_manifest(restore(store.manifest, asked, ()).carry_over(store.manifest))
     for log in store.logs() if changes else ():
         if log.key.name in asked.methods and not (log.event(TRAINED) or log.event(POINT)):
             (store.policy_folder(log.key) / policy.FILE).unlink(missing_ok=True)
@@ -75,7 +75,7 @@ def _list_parts(log: Log, task: Task, plan: Plan) -> set[Part]:
         return set(map(Part, keys))
     keys += ["student", "prompt"]
     keys += ["teacher"] if method and method.trainer.needs_teacher else []
-    return {Part("agents", name), Part("methods", name), *map(Part, keys)}
+    return {Part("agents", name), Part("agents", log.key.against), Part("methods", name), *map(Part, keys)}
 
 
 def _rescore(store: RunStore, log: Log, task: Task, asked: Manifest) -> None:

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import npo_arena as arena
-from npo_arena.analysis.paired import boards_needed, overall_gain, paired_gain
+from npo_arena.analysis.paired import overall_gain, paired_gain
+from npo_arena.analysis.power import bin_differences, count_boards_needed
 from support.scripted import Dial, Player
 
 # Each gives the differences on some boards, and has a range.
@@ -83,9 +84,20 @@ def test_the_overall_gain_is_on_one_scale_and_covers_the_truth():
     assert 0.93 <= np.mean([low <= 0.1 <= high for low, high in (gain.interval() for gain in found)]) <= 0.985
 
 
-def test_the_boards_needed_detect_that_gain_four_times_in_five():
-    samples = np.random.default_rng(0).normal(0.1, 0.5, (3000, boards_needed(0.5, 0.1)))
-    assert np.mean(stats.ttest_1samp(samples, 0, axis=1).pvalue < 0.05) == pytest.approx(0.8, abs=0.025)
+@pytest.mark.parametrize("kind", DIFFERENCES)
+@pytest.mark.parametrize(("share", "level"), [(0.05, 0.05), (0.02, 0.05 / 12)])
+def test_the_boards_needed_detect_that_gain_four_times_in_five(kind, share, level):
+    (differences, widest), draw = DIFFERENCES[kind], np.random.default_rng(0)
+    seen = differences(draw, 5000)
+    boards = count_boards_needed(bin_differences(seen), share * widest, widest, level)
+    samples = (draw.choice(seen, boards) - seen.mean() + share * widest for _ in range(500))
+    assert 0.74 <= np.mean([paired_gain([each], widest).interval(level).low > 0 for each in samples]) <= 0.88
+
+
+def test_with_much_noise_the_boards_needed_are_the_textbooks():
+    noise = np.random.default_rng(0).normal(0, 0.5, 5000)
+    expected = ((stats.norm.ppf(0.975) + stats.norm.ppf(0.8)) * noise.std() / 0.05) ** 2
+    assert count_boards_needed(bin_differences(noise), 0.05, 2, 0.05) == pytest.approx(expected, rel=0.05)
 
 
 def first(name="first"):

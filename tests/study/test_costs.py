@@ -1,6 +1,5 @@
 """What a run cost, against the stand-in's own count, and where it stops."""
 
-import json
 from pathlib import Path
 
 import pytest
@@ -8,25 +7,9 @@ import pytest
 import npo_arena as arena
 from npo_arena.cli import main
 from npo_arena.core.errors import CostLimit
-from support.endpoint import answering, completion
+from support.endpoint import answering
+from support.paid import EACH, PRICES, answer, write_agent
 from support.scripted import Dial
-
-EACH = (11 * 1000 + 7 * 2000) / 1e6  # The stand-in's tokens for any request, at the prices below.
-PRICES = "input_price = 1000\noutput_price = 2000\n"
-
-
-def answer(_, body):
-    if body is None:
-        return 404, {}
-    if form := body.get("response_format"):
-        legal = form["json_schema"]["schema"]["properties"]["action"]["enum"]
-        return completion(json.dumps({"action": legal[body.get("seed", 0) % len(legal)]}))
-    return completion("```\nPlay well.\n```")
-
-
-def write_agent(url, settings=PRICES, name="m"):
-    Path(f"{name}.toml").write_text(f'model = "openai:m@{url}"\nconcurrency = 4\n{settings}')
-    return f"{name}.toml"
 
 
 def test_a_training_counts_every_request_of_student_opponent_and_teacher():

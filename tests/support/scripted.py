@@ -10,6 +10,8 @@ from npo_arena.core.records import TeacherReply
 from npo_arena.decoding.backend import Continuation
 from npo_arena.envs.game import Game, State
 
+HOSTILE = "=1+1 </script><script>document.title='run'</script><img src=x> $\\frac$ \x1b[2J"
+
 
 def positions(game, seed=0):
     """The states of one game of random play. They are one object, so use each before taking the next."""

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from npo_arena.analysis import tables
+from npo_arena.analysis import rating_tables, tables
 from npo_arena.analysis.results import Entries, Results
 from npo_arena.analysis.versions import versions
 from npo_arena.core.text import printable_lines
@@ -17,6 +17,9 @@ def write_tables(folder: Path, results: Results, entries: Entries) -> None:
         ("results", results.rows, tables.scores(results)),
         ("pairs", results.pairs, tables.pairs(results.pairs)),
         ("overall", results.overall, tables.overall(results)),
+        ("ratings", results.ratings, rating_tables.leaderboard(results)),
+        ("game_ratings", results.game_ratings if (by_game := rating_tables.by_game(results)) else (), by_game),
+        ("matches", results.matches, rating_tables.matches(results)),
         ("costs", results.costs, tables.costs(results)),
     ):
         if rows:
@@ -45,7 +48,9 @@ def _flat(row: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
         elif isinstance(value, dict) or hasattr(value, "_asdict"):
             inner = value if isinstance(value, dict) else value._asdict()
             yield from ((f"{key}_{name}", each) for name, each in inner.items())
-        else:
+        elif key == "level_with":
+            yield key, "; ".join(value)
+        elif key != "differences":
             yield key, value
 
 

@@ -1,33 +1,33 @@
 """Gather what the page shows, and write it."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from npo_arena.analysis import leakage, tables
-from npo_arena.analysis.report import files, replays
-from npo_arena.analysis.report.published import PUBLISHED
+from npo_arena.analysis import rating_tables, tables
+from npo_arena.analysis.report import files, terms
+from npo_arena.analysis.report.canvas import Canvas
+from npo_arena.analysis.report.game_section import describe_game, tabulate_matches
+from npo_arena.analysis.report.published import find_published
+from npo_arena.analysis.report.score_charts import draw_costs, draw_gains, draw_ratings, draw_skills
+from npo_arena.analysis.report.settings import describe_setup
 from npo_arena.analysis.results import Entries, Results, StoredRun, analyse, open_stores, results
 from npo_arena.analysis.scores import Entry
-from npo_arena.analysis.versions import difference, outline, versions
+from npo_arena.analysis.verdicts import find_winner, list_verdicts
 from npo_arena.core.errors import UsageError
 from npo_arena.core.files import replace_text
 from npo_arena.core.seeds import fingerprint
 from npo_arena.store import database
-from npo_arena.store.events import COMMAND, SOFTWARE, TRAINED, TRIE
+from npo_arena.store.events import COMMAND, SOFTWARE
 from npo_arena.store.run_store import RunStore
 
-if TYPE_CHECKING:
-    from npo_arena.analysis.report.charts import Charts
-
 FILE, TRANSFERS, _COMPARISONS = "report.html", "transfers", "comparisons"
-_REPLAY_BYTES = 12_000_000
+_REPLAY_BYTES = 9_000_000
 
 
 def report(*folders: StoredRun, detect: float | None = None) -> Path:
@@ -59,112 +59,70 @@ def write_page(
     saved_in: Path | None = None,
     detect: float | None = None,
 ) -> Path:
-    finals = {game: [entry for entry in each if entry.point is None] for game, each in entries.items()}
-    gains = [each for each in found.pairs if each.against == finals[each.game][0].label]
-    gains[:0] = [each for each in found.overall if gains and each.against == gains[0].against]
-    charts = None
-    if gains or any(entry.is_method for each in finals.values() for entry in each):
-        from npo_arena.analysis.report.charts import Charts  # matplotlib takes a second to load.
-
-        charts = Charts(saved_in, [entry.label for each in finals.values() for entry in each[1:] + each[:1]])
+    finals = [entry for each in entries.values() for entry in each if entry.point is None]
+    firsts = {entry.game: entry.label for entry in reversed(finals)}
+    names = [entry.label for entry in sorted(finals, key=lambda entry: entry.label == firsts[entry.game])]
+    manifests = [store.manifest for store in stores]
+    canvas = Canvas(saved_in, manifests[0].names if manifests[0].pairs else names)
     pages = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    pages.filters["table"] = lambda rows: Markup(f'<div class="scroll">{tables.html(rows)}</div>' if rows else "")
+    pages.filters |= {"html_table": lambda rows: Markup(tables.html(rows)), "explain": terms.explain}
     page = pages.get_template("page.html").render(
         title=", ".join(store.folder.resolve().name for store in stores),
-        verdicts=list(_verdicts(found)),
-        gains=Markup(charts.gains(gains)) if charts and gains else None,
-        baselines=sorted({each.against for each in gains}),
-        published={game: PUBLISHED[game] for game in entries if game in PUBLISHED},
+        headline=find_winner(found),
+        setup=describe_setup(manifests, found),
+        verdicts=list(list_verdicts(found)),
+        published={game: text for manifest in manifests for game, text in find_published(manifest).items()},
+        scores=_draw_scores(found, finals, firsts, canvas),
+        ranking=_describe_ranking(found, canvas) if found.ratings else None,
         results=found,
         tables=tables,
         transfers=tables.table(row for store in stores for row in _transfers(store)),
-        games=[_game(each, found, charts, detect, _REPLAY_BYTES // len(entries)) for each in entries.values()],
+        games=[describe_game(each, found, canvas, detect, _REPLAY_BYTES // len(entries)) for each in entries.values()],
         runs=[_run(store) for store in stores],
     )
     replace_text(found.folder / FILE, page)
     return found.folder / FILE
 
 
-def _verdicts(found: Results) -> Iterator[str]:
-    """A sentence for each pair; those with the baseline come first."""
-    across = {(each.name, each.against): each for each in found.overall}
-    for name, against in dict.fromkeys((each.name, each.against) for each in found.pairs):
-        own = [each for each in found.pairs if (each.name, each.against) == (name, against)]
-        counts, main = Counter(each.verdict for each in own), across.get((name, against), own[0])
-        claim = (
-            f"{name} is {main.verdict} than {against}"
-            if main.verdict in ("better", "worse")
-            else f"{name} and {against} cannot be told apart"
-        )
-        tally = " and ".join(f"{verdict} at {counts[verdict]}" for verdict in ("better", "worse") if counts[verdict])
-        tally = f"{tally or 'detectably different at none'} of {len(own)} games"
-        if (name, against) in across:
-            yield f"{claim} overall ({main.gain:+.1%} of the score's range). It is {tally}."
-        else:
-            yield (
-                f"{claim} at {main.game} ({main.gain:+.3f})."
-                if len(own) == 1
-                else f"Against {against}, {name} is {tally}."
-            )
-    for name in dict.fromkeys(row.name for row in found.rows):
-        if games := [row.game for row in found.rows if row.name == name and row.full_verdict != row.verdict]:
-            yield f"At {', '.join(games)}, its gain leaves {name} no better than blind, which never reads the board."
-    if not found.pairs:
-        yield (
-            "There is nothing to compare: no two finished tests can be paired."
-            if found.rows
-            else "No test has finished yet."
-        )
-
-
-def _game(
-    entries: list[Entry], found: Results, charts: "Charts | None", detect: float | None, most_bytes: int
-) -> dict[str, Any]:
-    game, finals = entries[0].game, [entry for entry in entries if entry.point is None] or entries
-    pairs = [each for each in found.pairs if each.game == game]
-    rows = [row for row in found.rows if row.game == game]
-    baselines = [row for row in found.baselines if row.game == game]
-    tries = [(entry.label, trie) for entry in finals for trie in entry.logs[0].events(TRIE)]
+def _draw_scores(found: Results, finals: Sequence[Entry], firsts: dict[str, str], canvas: Canvas) -> dict[str, Any]:
+    """`firsts` has the name of each game's first row."""
+    gains = [each for each in found.pairs if each.against == firsts[each.game]]
+    gains[:0] = [each for each in found.overall if gains and each.against == gains[0].against]
+    final = {(entry.game, entry.label) for entry in finals}
+    skilled = [row for row in found.rows if row.skill is not None and (row.game, row.name) in final]
+    # With these, the verdict would be out of view. The pairs have the first, and the top of the page the second.
+    left_out = ["Corrected p", *([] if len({row.opponent for row in found.rows} - {""}) > 1 else ["Opponent"])]
     return {
-        "name": game,
-        "range": entries[0].score_range,
-        "details": tables.details([*rows, *(replace(row, name=tables.name_baseline(row)) for row in baselines)]),
-        "pairs": [_without_game(row) for row in tables.pairs(pairs)],
-        "precision": [_without_game(row) for row in tables.precision(pairs, detect)],
-        "curves": Markup(charts.curves(entries, rows)) if charts and any(entry.is_method for entry in finals) else None,
-        "families": [family for entry in finals for family in _families(entry, charts)],
-        "replays": replays.sample(finals, most_bytes),
-        "tries": [(label, trie, list(replays.branches(trie["actions"]))) for label, trie in tries],
+        "table": tables.drop_columns(tables.scores(found), *left_out),
+        "gains": draw_gains(canvas, gains) if gains else None,
+        "against": sorted({each.against for each in gains}),
+        "skills": draw_skills(canvas, skilled, found.baselines) if skilled[1:] else None,
     }
 
 
-def _without_game(row: dict[str, str]) -> dict[str, str]:
-    return {column: cell for column, cell in row.items() if column != "Game"}
-
-
-def _families(entry: Entry, charts: "Charts | None") -> Iterator[dict[str, Any]]:
-    answers = leakage.answers_of(entry)
-    for log in entry.logs:
-        if not (family := versions(log)) or any(event["adapter"] for event in log.events(TRAINED)):
-            continue
-        name = entry.label_of(log)
-        hits = [answers.found_in(version.prompts) for version in family] if answers else []
-        counts = {kind: [len(each[kind]) for each in hits] for kind in leakage.KINDS}
-        yield {
-            "name": name,
-            "versions": [
-                (
-                    indent,
-                    version,
-                    difference(family[version.number if version.parent is None else version.parent].text, version.text),
-                )
-                for indent, version in outline(family)
-            ],
-            "leakage": Markup(charts.leakage(f"{entry.game}-{name}", counts)) if charts and hits else None,
-            "hits": [(number, kind, each[kind]) for number, each in enumerate(hits) for kind in each if each[kind]],
-        }
+def _describe_ranking(found: Results, canvas: Canvas) -> dict[str, Any]:
+    has_dollars, has_tokens = (
+        any(each.dollars for each in found.ratings),
+        any(each.tokens is not None for each in found.ratings),
+    )
+    units = [unit for unit, is_known in (("dollars", has_dollars), ("tokens", has_tokens)) if is_known]
+    return {
+        "chart": draw_ratings(canvas, found.ratings, by_game=False),
+        "leaderboard": rating_tables.leaderboard(found),
+        "matrix": tabulate_matches(found.ratings, found),
+        "by_game": draw_ratings(canvas, found.game_ratings, by_game=True)
+        if found.game_ratings != found.ratings
+        else None,
+        "costs": [
+            (
+                draw_costs(canvas, found.ratings, unit),
+                [each.name for each in found.ratings if getattr(each, unit) is None],
+            )
+            for unit in units
+        ],
+    }
 
 
 def _transfers(store: RunStore) -> Iterator[dict[str, str]]:
@@ -174,14 +132,15 @@ def _transfers(store: RunStore) -> Iterator[dict[str, str]]:
             if before.verdict == "baseline" and row.p is not None:
                 names = {"Game": row.game, "Prompt": row.name.removeprefix(f"{before.name} + "), "Student": before.name}
                 names |= {"Opponent": row.opponent}
-                yield names | {"Untrained": f"{before.mean:.3f}"} | tables.gain(row) | {"Corrected p": ""}
+                yield names | {"Untrained": f"{before.mean:.3f}"} | tables.gain(row)
 
 
 def _run(store: RunStore) -> dict[str, Any]:
     log = store.log()
+    commands = [event["line"] for event in log.events(COMMAND)]
     return {
         "name": store.folder.resolve().name,
-        "command": next((event["line"] for event in reversed(log.events(COMMAND))), None),
+        "commands": commands if store.manifest.pairs else commands[-1:],  # A ranking keeps the pairs of them all.
         "software": [
             ", ".join(f"{name} {version}" for name, version in event.items()) for event in log.events(SOFTWARE)
         ],
