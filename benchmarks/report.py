@@ -32,7 +32,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as spare:
         folder = sys.argv[1] if sys.argv[1:] else spare
         options = {"agent": Talker(), "teacher": Teacher(), "opponent": "random", "boards": 40, "report": False}
-        arena.train("core22", methods=["npo", "gepa", "opro"], out=folder, **options)
+        arena.train("core22", methods=["npo", "gepa", "opro"], out=folder, baselines=False, **options)
         began = time.perf_counter()
         page = arena.report(folder)
         seconds = time.perf_counter() - began

@@ -9,6 +9,7 @@ from npo_arena.interop.registration import register_with_gymnasium as _register
 if TYPE_CHECKING:
     from npo_arena.agents.policy import Policy
     from npo_arena.agents.registry import load_agent
+    from npo_arena.analysis.conversations import conversations
     from npo_arena.analysis.export import episodes, events
     from npo_arena.analysis.report.page import report
     from npo_arena.analysis.results import results
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from npo_arena.envs.openings import Opening
     from npo_arena.envs.registry import games, make
     from npo_arena.interop.aec import aec_env
+    from npo_arena.interop.trl import TrlGames
     from npo_arena.study.api import bench, rank, train
     from npo_arena.study.estimate import estimate
     from npo_arena.study.transfer import transfer
@@ -47,6 +49,8 @@ _LATE = {
     "rewrite": "trainers.revision",
     "aec_env": "interop.aec",
     "bench": "study.api",
+    "TrlGames": "interop.trl",
+    "conversations": "analysis.conversations",
     "episodes": "analysis.export",
     "events": "analysis.export",
     "load_agent": "agents.registry",
@@ -70,10 +74,12 @@ __all__ = [
     "StoreError",
     "TextArenaGame",
     "Trainer",
+    "TrlGames",
     "UsageError",
     "aec_env",
     "bench",
     "check",
+    "conversations",
     "episodes",
     "estimate",
     "events",

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
+from npo_arena.agents.dialogue import MoveDialogue, write_messages
 from npo_arena.agents.spec import ModelSpec
-from npo_arena.agents.text import read_action
 from npo_arena.core.errors import NoAnswer
 from npo_arena.core.protocols import Backend, Identity, Served, describe_agent
 from npo_arena.core.reasoning import join_reasoning
@@ -20,7 +20,6 @@ from npo_arena.servers.endpoint import Endpoint
 from npo_arena.servers.faults import Refused
 
 _MOST_ENUM_VALUES, _MOST_ENUM_CHARACTERS = 1000, 15_000  # OpenAI's limits on a schema. Others' are found by trying.
-_MOST_LISTED = 1000
 _PROBE = Decision("Be brief.", "Choose.", ("[kq 71]", "[zx 38]"), 0)  # Only the schema names these.
 _SCHEMA_PROBES = 3  # One stray reply must not decide the mode of a whole run.
 
@@ -91,7 +90,7 @@ class ChatAgent(Served):
         legal = decision.legal_actions
         try:
             if decision.answer_tokens:
-                reply = self._ask(_write_messages(decision, ""), decision.seed)
+                reply = self._ask(write_messages(decision.prompt, decision.observation, ""), decision.seed)
                 return Choice(reply.text.strip(), reply.reasoning, constrained=False, mode="free", **_count(reply))
             if legal and len(legal) == 1:
                 return Choice(legal[0], probability=1.0, mode=self._mode)
@@ -122,28 +121,14 @@ class ChatAgent(Served):
         return Choice(found[0], join_reasoning(reply.reasoning, found[1]), mode="structured", **_count(reply))
 
     def _ask_until_legal(self, decision: Decision) -> Choice:
-        legal = decision.legal_actions
-        listed = (
-            f"Legal moves: {' '.join(legal[:_MOST_LISTED])}{' ...' if legal[_MOST_LISTED:] else ''}\n" if legal else ""
-        )
-        form = "Reason briefly, then end with your move" if self.decoding.think else "Answer with your move alone,"
-        messages = _write_messages(decision, f"{listed}{form} in square brackets.")
-        replies: list[ChatReply] = []
-        illegal = 0
+        asked = decision.prompt, decision.observation, decision.legal_actions
+        dialogue, replies = MoveDialogue(*asked, bool(self.decoding.think), self.spec.tries), list[ChatReply]()
         while True:
-            replies.append(reply := self._ask(messages, derive_seed(decision.seed, illegal)))
-            action = read_action(reply.text, legal)
-            is_move = action in legal if legal else action.startswith("[")
-            illegal += not is_move
-            if is_move or illegal == self.spec.tries:
+            replies.append(reply := self._ask(dialogue.messages, derive_seed(decision.seed, dialogue.illegal_replies)))
+            if (action := dialogue.read(reply.text)) is not None:
                 reasoning = join_reasoning(reply.reasoning, "" if reply.text.strip() == action else reply.text)
-                tokens = _count(*replies)
-                return Choice(action, reasoning, constrained=False, mode="parsed", illegal_replies=illegal, **tokens)
-            messages = [
-                *messages,
-                {"role": "assistant", "content": reply.text},
-                {"role": "user", "content": f"That is not a legal move. {form} in square brackets."},
-            ]
+                counts = {"illegal_replies": dialogue.illegal_replies, **_count(*replies)}
+                return Choice(action, reasoning, constrained=False, mode="parsed", **counts)
 
     def _ask(
         self, messages: list[Message], seed: int, is_usable: Callable[[str], object] = str.strip, **more: Any
@@ -173,11 +158,6 @@ def _count(*replies: ChatReply) -> dict[str, Any]:
     return {"prompt_tokens": sum(each.read for each in tokens), "reply_tokens": sum(each.written for each in tokens)}
 
 
-def _write_messages(decision: Decision, request: str) -> list[Message]:
-    user = f"{decision.observation}\n\n{request}".rstrip()
-    return [{"role": "system", "content": decision.prompt}, {"role": "user", "content": user}]
-
-
 def _write_structured(decision: Decision, with_reasoning: bool) -> tuple[list[Message], dict[str, Any]]:
     """The messages, and the response format that allows only a legal action."""
     fields = {"reasoning": {"type": "string"}} if with_reasoning else {}
@@ -185,7 +165,7 @@ def _write_structured(decision: Decision, with_reasoning: bool) -> tuple[list[Me
     schema = {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
     form = {"type": "json_schema", "json_schema": {"name": "move", "strict": True, "schema": schema}}
     request = f"Answer in JSON, with {'your brief reasoning and ' if fields else ''}your action."
-    return _write_messages(decision, request), form
+    return write_messages(decision.prompt, decision.observation, request), form
 
 
 def _read_json(decision: Decision, text: str) -> tuple[str, str] | None:

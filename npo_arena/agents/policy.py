@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
@@ -32,6 +32,10 @@ class Policy:
 
     def summarise(self) -> PolicySummary:
         return {"prompts": dict(self.prompts), "adapter": self.adapter.fingerprint() if self.adapter else None}
+
+    def keep_adapter(self, student: Agent) -> Self:
+        """Without an adapter of its own, it plays on any that the student began with."""
+        return replace(self, adapter=self.adapter or (student.adapter if isinstance(student, ModelAgent) else None))
 
     def agent(self, student: Agent) -> Agent:
         return student if self.adapter is None else require_model_agent(student).with_adapter(self.adapter)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -16,7 +16,7 @@ from npo_arena.analysis.scores import Entry
 from npo_arena.core.errors import UsageError
 from npo_arena.store.changes import describe_first_change
 
-ALL_GAMES = "All games"
+ALL_GAMES, TRAINED_GAMES, UNSEEN_GAMES = "All games", "Trained games", "Unseen games"
 _LEAST_DISTINCT = 0.9  # Of the boards. With fewer, further boards would mostly repeat them.
 
 
@@ -125,18 +125,19 @@ def compare(entry: Entry, other: Entry, family: int) -> tuple[Comparison, Gain]:
     return Comparison.of(names, (len(boards), distinct), gain, family, **more, differences=shape), gain
 
 
-def overall(compared: Sequence[tuple[Comparison, Gain]], games: int) -> list[Comparison]:
-    """For each pair that met at every game."""
+def overall(compared: Sequence[tuple[Comparison, Gain]], groups: Mapping[str, Collection[str]]) -> list[Comparison]:
+    """For each named group of games, and each pair that met at all of them. They are corrected among themselves."""
     by_pair = defaultdict(list)
-    for comparison, gain in compared:
-        by_pair[comparison.name, comparison.against].append((comparison, gain))
-    whole = {pair: found for pair, found in by_pair.items() if len(found) == games > 1}
+    for title, games in groups.items():
+        for comparison, gain in (each for each in compared if each[0].game in games):
+            by_pair[title, comparison.name, comparison.against].append((comparison, gain))
+    whole = {names: found for names, found in by_pair.items() if len(found) == len(groups[names[0]])}
     return [
         Comparison.of(
-            (ALL_GAMES, *pair),
+            names,
             (sum(each.boards for each, _ in found), sum(each.distinct_boards for each, _ in found)),
             paired.overall_gain([gain for _, gain in found]),
             len(whole),
         )
-        for pair, found in whole.items()
+        for names, found in whole.items()
     ]

@@ -14,10 +14,10 @@ def episodes(folder: StoredRun, *, turns: bool = False, seats: bool = False) -> 
     `turns` adds the prompts, observations and reasoning, and `seats` each seat's agent and score.
     """
     with open_stores([folder]) as (store,):
-        for log, index, episode in store.episodes():
+        for log, is_test, index, episode in store.episodes():
             start = episode.start
             row: dict[str, Any] = {
-                **store.describe_key(log.key),
+                **store.describe_key(log.key._replace(game=start.game or log.key.game)),
                 "split": start.split,
                 "index": index,
                 "board": start.board,
@@ -29,7 +29,7 @@ def episodes(folder: StoredRun, *, turns: bool = False, seats: bool = False) -> 
                 "actions": [turn.choice.action for turn in episode.turns],
             }
             if seats:
-                row["agents"] = log.agents(index, is_test=start.split == "test")
+                row["agents"] = log.agents(index, is_test=is_test)
                 row["scores"] = list(episode.outcome.scores)
             if turns:
                 row["prompts"] = episode.prompts

@@ -11,7 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from npo_arena.analysis import notes, rating_tables, tables
-from npo_arena.analysis.comparison import Comparison, compare, explain_unpaired, overall
+from npo_arena.analysis.comparison import (
+    ALL_GAMES,
+    TRAINED_GAMES,
+    UNSEEN_GAMES,
+    Comparison,
+    compare,
+    explain_unpaired,
+    overall,
+)
 from npo_arena.analysis.costs import Cost, cost
 from npo_arena.analysis.matches import Match
 from npo_arena.analysis.ranking import rank_agents
@@ -39,9 +47,16 @@ class Results:
     usage: Usage = field(default_factory=Usage)  # Of the whole study, with its tests and its checks of servers.
     report: Path | None = None
     baselines: tuple[Result, ...] = ()  # `random`, `blind` and `reference` at each game. They are in no comparison.
+    trained: tuple[Comparison, ...] = ()  # As `overall`, over the games of a joint training,
+    unseen: tuple[Comparison, ...] = ()  # and over those on which it was only tested.
     ratings: tuple[Rating, ...] = ()  # Over all games, best first.
     game_ratings: tuple[Rating, ...] = ()
     matches: tuple[Match, ...] = ()  # Each pair at each game, and then over all games.
+
+    @property
+    def over_games(self) -> tuple[Comparison, ...]:
+        """The comparisons over several games that a table shows."""
+        return (*self.trained, *self.unseen, *self.overall) if self.unseen else self.overall
 
     def __repr__(self) -> str:
         listed = self.rows or self.ratings
@@ -144,21 +159,22 @@ def _compare(stores: Sequence[RunStore], by_game: Entries) -> Results:
                 "questions or episodes repeat" if by_game[game][0].tests[0].questions else "episodes repeat exactly"
             )
             remarks.append(f"{game}: {repeated}, so as few as {counted} count towards an interval.")
-    if any(store.manifest.pairing == "rollout" for store in stores):
-        remarks.append("Paired by rollout: a GRPO group, and GEPA's parent and child, span different boards.")
+    remarks += dict.fromkeys(note for store in stores for note in notes.on_study(store))
     costs = [
         replace(cost(log, is_test=not entry.is_method), name=entry.label_of(log))
         for entries in finals
         for entry in entries
-        if entry.is_method or not entry.store.manifest.methods
-        for log in entry.logs
+        if entry.shows_training or not entry.store.manifest.methods
+        for log in entry.trainings
     ]
     costs += [replace(cost(each.logs[0], is_test=True), name=f"{each.label} (baseline)") for each in paid_baselines]
     games = {game for store in stores for game in store.manifest.games}
-    across = tuple(overall(list(compared.values()), len(games)))
-    return Results(
-        tuple(rows), tuple(remarks), stores[0].folder, tuple(costs), pairs, across, baselines=tuple(baselines)
-    )
+    across = tuple(overall(list(compared.values()), {ALL_GAMES: games} if len(games) > 1 else {}))
+    joint = {game for store in stores for game in store.manifest.joint}
+    apart = overall(list(compared.values()), {TRAINED_GAMES: joint, UNSEEN_GAMES: games - joint} if joint else {})
+    trained, unseen = (tuple(each for each in apart if each.game == title) for title in (TRAINED_GAMES, UNSEEN_GAMES))
+    found = Results(tuple(rows), tuple(remarks), stores[0].folder, tuple(costs), pairs, across)
+    return replace(found, baselines=tuple(baselines), trained=trained, unseen=unseen)
 
 
 def _find_baselines(entries: Sequence[Entry]) -> list[dict[str, Entry]]:

@@ -83,7 +83,7 @@ def build_row(entry: Entry, comparison: Comparison | None, baselines: Mapping[st
         len(entry.boards),
         fmean(test.scores[board] for test in tests for board in entry.boards),
         **paired,
-        spent=max(map(count_spent, entry.logs)),
+        spent=max(map(count_spent, entry.trainings)),
         verdict=comparison.verdict if comparison else "not comparable",
         illegal=sum(test.counts[ILLEGAL] for test in tests),
         illegal_replies=sum(test.illegal_replies for test in tests),

@@ -107,6 +107,16 @@ class Entry:
     def is_baseline(self) -> bool:
         return self.logs[0].key.is_baseline
 
+    @property
+    def trainings(self) -> list[Log]:
+        """For each log, the one that holds its training."""
+        return list(map(self.store.training_of, self.logs))
+
+    @property
+    def shows_training(self) -> bool:
+        """A joint training is shown once, with its first game."""
+        return self.is_method and self.store.manifest.joint[:1] in ([], [self.game])
+
     def label_of(self, log: Log) -> str:
         """One training's, such as npo#2."""
         return self.label + log.key.label.removeprefix(self.name)
@@ -142,7 +152,7 @@ class Entry:
         if not self.is_method or self.tests[0].questions:
             return None
         met = 0
-        for log, test in zip(self.logs, self.tests, strict=True):
+        for log, test in zip(self.trainings, self.tests, strict=True):
             training = self.store.log(*log.key._replace(point=0))
             episodes = (training.episode(number, is_test=False) for number in range(count_spent(log)))
             seen = {hash(turn.observation) for each in episodes if each for turn in each.turns if turn.by_learner}
@@ -174,6 +184,7 @@ class Entry:
         """What must agree between two runs for their scores to be paired."""
         manifest = self.store.manifest
         terms = {"game": manifest.games[self.game], "seed": manifest.seed, "boards": self.store.boards(self.game)}
+        terms["split"] = manifest.split
         if opponent := manifest.find_opponent(self.game):
             terms["opponent"] = {key: value for key, value in opponent.items() if key != "url"}
             is_model_free = opponent.get("agent") in MODEL_FREE_NAMES

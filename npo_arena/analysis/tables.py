@@ -111,7 +111,7 @@ def pairs(compared: Iterable["Comparison"], form: str = "+.3f") -> Table:
 def overall(results: "Results") -> Table:
     return [
         {"Gain, of the range" if column == "Gain" else column: cell for column, cell in row.items()}
-        for row in pairs(results.overall, "+.1%")
+        for row in pairs(results.over_games, "+.1%")
     ]
 
 

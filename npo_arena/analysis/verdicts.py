@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
-from npo_arena.analysis.comparison import ALL_GAMES, Comparison
+from npo_arena.analysis.comparison import ALL_GAMES, TRAINED_GAMES, UNSEEN_GAMES, Comparison
 from npo_arena.analysis.ratings import Rating
 from npo_arena.analysis.rows import Result
 
@@ -76,7 +76,9 @@ def _claim(best: str, level: Sequence[str]) -> str:
 
 
 def _write_gain(each: Comparison) -> str:
-    form, unit = ("+z.1%", " of the score's range") if each.game == ALL_GAMES else ("+z.3f", "")
+    form, unit = (
+        ("+z.1%", " of the score's range") if each.game in (ALL_GAMES, TRAINED_GAMES, UNSEEN_GAMES) else ("+z.3f", "")
+    )
     return (
         f"{each.gain:{form}}{unit} (corrected 95% interval {each.corrected_low:{form}} to {each.corrected_high:{form}})"
     )
@@ -103,6 +105,9 @@ def list_verdicts(results: "Results") -> Iterator[str]:
             yield f"{claim} at {main.game} ({main.gain:+.3f})."
         else:
             yield f"Against {against}, {name} is {tally}."
+    for each in (*results.trained, *results.unseen) if results.unseen else ():
+        if each.against == results.rows[0].name:
+            yield f"On the {each.game.lower()}, {each.name} gains {_write_gain(each)}: {each.verdict}."
     for name in dict.fromkeys(row.name for row in results.rows):
         if games := [row.game for row in results.rows if row.name == name and row.full_verdict != row.verdict]:
             yield f"At {', '.join(games)}, its gain leaves {name} no better than blind, which never reads the board."

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from npo_arena.cli.estimates import show_estimates
 from npo_arena.cli.table import show
-from npo_arena.core.errors import GameError, MissingData
+from npo_arena.core.errors import GameError, MissingData, UsageError
 from npo_arena.core.text import printable
 
 app = typer.Typer(
@@ -191,11 +191,15 @@ def export(
     turns: Annotated[bool, Option("--turns", help="Add prompts, observations and reasoning.")] = False,
     events: Annotated[bool, Option("--events", help="Print settings, prompts and teacher replies instead.")] = False,
     seats: Annotated[bool, Option("--seats", help="Add each seat's agent and score.")] = False,
+    form: Annotated[str | None, Option("--as", help="sft or preferences: training episodes, in TRL's formats.")] = None,
 ) -> None:
     """Print a run's episodes as JSON Lines."""
-    from npo_arena.analysis import export
+    from npo_arena.analysis import conversations, export
 
-    for row in export.events(folder, same_fields=True) if events else export.episodes(folder, turns=turns, seats=seats):
+    if form is not None and (turns or events or seats):
+        raise UsageError("--as does not go with --turns, --events or --seats.")
+    rows = export.events(folder, same_fields=True) if events else export.episodes(folder, turns=turns, seats=seats)
+    for row in rows if form is None else conversations.conversations(folder, form):
         print(json.dumps(row))
 
 
@@ -212,7 +216,11 @@ def declare_options(command: str) -> None:
         if key in _ONLY.get(command, (key,)):
             default = config.model_fields[key].default
             shown = ", ".join(default) if isinstance(default, tuple) else default
-            text = flag.help if shown in (None, "") or "[default" in flag.help else f"{flag.help} [default: {shown}]"
+            text = (
+                flag.help
+                if shown in (None, "") or shown is False or "[default" in flag.help
+                else f"{flag.help} [default: {shown}]"
+            )
             kind: object = Annotated[flag.kind | None, Option(flag.name, help=text)]
             added.append(Parameter(key, Parameter.KEYWORD_ONLY, default=None, annotation=kind))
     function.__signature__ = Signature([*own, *added])

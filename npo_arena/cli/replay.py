@@ -26,7 +26,10 @@ def replay(folder: Path, board: int, game: str | None, names: Sequence[str], spl
         for log in logs:
             has_names = {log.key.label.lower(), log.key.against.lower()}.issuperset(map(str.lower, names))
             if has_names and (game or log.key.game).lower() == log.key.game.lower():
-                for episode in _find_episodes(log, board, split.lower()):
+                is_test = split.lower() == store.manifest.split
+                for episode in _find_episodes(
+                    log if is_test else store.training_of(log), log.key.game, board, split.lower(), is_test
+                ):
                     title = f"{log.key.game}, {log.key.title}, board {episode.start.board}, seat {episode.start.seat}"
                     print(printable_lines("\n".join([f"=== {title}", *_lines(episode)])))
                     shown += 1
@@ -34,12 +37,16 @@ def replay(folder: Path, board: int, game: str | None, names: Sequence[str], spl
         raise UsageError(f"{folder} has no {split} episode on board {board}.")
 
 
-def _find_episodes(log: Log, board: int, split: str) -> Iterator[Episode]:
-    starts = {number: start for number, start in log.starts(is_test=split == "test").items() if start.split == split}
+def _find_episodes(log: Log, game: str, board: int, split: str, is_test: bool) -> Iterator[Episode]:
+    starts = {
+        number: start
+        for number, start in log.starts(is_test=is_test).items()
+        if start.split == split and start.game in ("", game)
+    }
     seeds = list(dict.fromkeys(start.board for start in starts.values()))
     seed = seeds[board] if 0 <= board < len(seeds) else board
     for number, start in starts.items():
-        if start.board == seed and (episode := log.episode(number, is_test=split == "test")):
+        if start.board == seed and (episode := log.episode(number, is_test=is_test)):
             yield episode
 
 

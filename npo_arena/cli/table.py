@@ -5,7 +5,6 @@ import sys
 from typing import TYPE_CHECKING
 
 from npo_arena.analysis import rating_tables, tables
-from npo_arena.analysis.verdicts import find_winner
 from npo_arena.core.text import printable
 from npo_arena.core.values import drop_none
 
@@ -14,6 +13,7 @@ if TYPE_CHECKING:
     from npo_arena.analysis.rows import Result
 
 _JSON_FIELDS = ("game", "name", "boards", "mean", "gain", "low", "high")
+_ACROSS_GAMES = ("name", "against", "gain", "low", "high")
 _IF_ANY = ("mode", "failed", "trained_on", "opponent", "shortcut")
 _IF_KNOWN = ("skill", "skill_low", "skill_high", "beats_blind", "blunders", "met_in_training")
 
@@ -23,11 +23,16 @@ def show(results: "Results", as_json: bool) -> None:
         fields = ("name", "rating", "low", "high")
         print(json.dumps({"ratings": [{key: getattr(each, key) for key in fields} for each in results.ratings]}))
     elif results.ratings:
+        from npo_arena.analysis.verdicts import find_winner  # It loads NumPy, which --help must not wait for.
+
         for table in filter(None, (rating_tables.leaderboard(results), rating_tables.by_game(results))):
             print(tables.plain(table))
         print(printable(" ".join(find_winner(results))))
     elif as_json:
         beside = {"baselines": list(map(_select_fields, results.baselines))} if results.baselines else {}
+        for key, compared in (("trained", results.trained), ("unseen", results.unseen)):
+            if compared:
+                beside[key] = [{field: getattr(each, field) for field in _ACROSS_GAMES} for each in compared]
         print(json.dumps({"results": list(map(_select_fields, results.rows)), **beside}))
     else:
         baselines = {(row.game, row.name) for row in results.rows if row.verdict == "baseline"}
@@ -38,7 +43,8 @@ def show(results: "Results", as_json: bool) -> None:
     for line in (
         *filter(None, [tables.describe_usage(results.usage)]),
         *results.notes,
-        f"Stored in {results.folder}",
+        f"Stored in {results.folder}"
+        + (". To add an agent, name it too and give that as --out." if results.ratings else ""),
         *([f"Report: {results.report}"] if results.report else []),
     ):
         print(printable(line), file=sys.stderr if as_json else sys.stdout)

@@ -140,6 +140,7 @@ class Start:
     board: int  # The seed of the start, the chance stream and the opponent's stream.
     seat: int = 0
     sample: int = 0  # Tells apart the learner's sampling streams on one board and seat.
+    game: str = ""  # Only in a joint training, whose starts are of several games.
 
     def __post_init__(self) -> None:
         _make_plain(self)
@@ -190,6 +191,16 @@ class Episode:
     def rules(self) -> str:
         """The paragraphs that open every observation."""
         return find_shared_opening([*(turn.observation for turn in self.turns), self.outcome.ending])
+
+    def swap_seats(self) -> Self:
+        """An episode between two, with the opponent as the learner. Its ending is still the first learner's view."""
+        seat = 1 - self.start.seat
+        score = self.outcome.scores[seat]
+        assert score is not None
+        turns = tuple(replace(turn, by_learner=not turn.by_learner) for turn in self.turns)
+        return replace(
+            self, start=replace(self.start, seat=seat), turns=turns, outcome=replace(self.outcome, score=score)
+        )
 
 
 class PolicySummary(TypedDict):

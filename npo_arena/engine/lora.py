@@ -4,6 +4,7 @@ import hashlib
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
 
@@ -56,6 +57,15 @@ class Adapter:
                 )
         except Exception as error:
             raise ModelError(f"Cannot load the adapter in {folder}: {first_line(error)}") from error
+
+    def copy(self) -> Self:
+        """One with the same weights, which can be trained while this one stays as it is."""
+        config = deepcopy(self._peft_model.active_peft_config)
+        with _building(seed=0):
+            made = type(self)(self._base, get_peft_model(copy_sharing_weights(self._base.engine.network), config))
+        for name, weight in made.named_parameters.items():
+            weight.data.copy_(self.named_parameters[name].data)
+        return made
 
     def save(self, folder: Path) -> None:
         self._peft_model.save_pretrained(folder, save_embedding_layers=False)

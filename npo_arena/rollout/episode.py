@@ -1,7 +1,7 @@
 """One episode: what fixes it, and its state while it is played."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from npo_arena.agents.random import RandomAgent
 from npo_arena.agents.scripted import ScriptedAgent
@@ -81,6 +81,8 @@ class LoggedEpisode(LiveEpisode):
         return self._spec.agents[self.pending.seat]
 
     def answer(self, choice: Choice) -> None:
+        if choice.sampled and not (self._with_samples and self.agent is self._spec.agents[self._spec.start.seat]):
+            choice = replace(choice, sampled=None)  # They are large, and only a gradient needs them.
         is_free = isinstance(self.agent, RandomAgent | ScriptedAgent)
         decision = None if is_free else hash_decision(self.pending.decision)
         super().answer(choice)
@@ -107,7 +109,7 @@ class LoggedEpisode(LiveEpisode):
         if self.result:
             names = [self._log.key.against or agent.name for agent in self._spec.agents]
             names[self._spec.start.seat] = self._log.key.label
-            self._log.add(self.number, self.result, names, self._with_samples)
+            self._log.add(self.number, self.result, names, is_test=self._is_test)
 
 
 def hash_decision(decision: Decision) -> str:

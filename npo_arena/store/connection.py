@@ -12,7 +12,7 @@ _KEY_COLUMNS = """game TEXT NOT NULL, name TEXT NOT NULL, repeat INTEGER NOT NUL
 TABLES = {
     "episodes": f"""{_KEY_COLUMNS}, is_test INTEGER NOT NULL, number INTEGER NOT NULL,
         split TEXT NOT NULL, board INTEGER NOT NULL, seat INTEGER NOT NULL, sample INTEGER NOT NULL,
-        score REAL NOT NULL, agents TEXT NOT NULL, scores TEXT NOT NULL, transcript TEXT NOT NULL,
+        played TEXT NOT NULL, score REAL NOT NULL, agents TEXT NOT NULL, scores TEXT NOT NULL, transcript TEXT NOT NULL,
         PRIMARY KEY ({KEY}, is_test, number)""",
     "turns": f"""{_KEY_COLUMNS}, is_test INTEGER NOT NULL, number INTEGER NOT NULL,
         decision TEXT NOT NULL, choice TEXT NOT NULL, PRIMARY KEY ({KEY}, is_test, number, decision)""",

@@ -89,8 +89,8 @@ def copy_run(store: RunStore, destination: Path) -> None:
     """Its record and its policies, whole or not at all."""
     shutil.rmtree(draft := destination.with_name(f"{destination.name}.part"), ignore_errors=True)
     draft.mkdir(parents=True)
-    for log in store.logs():
-        if log.key.name in store.manifest.methods and (policy := store.policy_folder(log.key)).is_dir():
+    for log in store.trainings():
+        if (policy := store.policy_folder(log.key)).is_dir():
             shutil.copytree(policy, draft / policy.relative_to(store.folder))
     with _connect(draft) as copy:
         store.connection.backup(copy)

@@ -22,6 +22,9 @@ _LEFT_OUT = {True: f"kind IN ('{FAILED_TEST.name}', '{TRAINED_ON.name}')", False
 type Role = Literal["student", "opponent", "teacher", "checks"]
 
 
+JOINT = "joint"  # In place of a game, in the key of a joint training.
+
+
 class LogKey(NamedTuple):
     """Whose record it is. Without a name it is the game's own, and without a game the run's."""
 
@@ -66,13 +69,23 @@ class Log:
     _connection: Connection
     key: LogKey
 
-    def add(self, number: int, episode: Episode, agents: Sequence[str], with_samples: bool = False) -> None:
+    def add(self, number: int, episode: Episode, agents: Sequence[str], *, is_test: bool) -> None:
         """A finished episode, with the name of each seat's agent. It takes the place of its stored turns."""
         start, scores = episode.start, json.dumps(episode.outcome.scores or [episode.score])
-        place = (*self.key, start.split == "test", number)
-        row = (*place, start.split, start.board, start.seat, start.sample, episode.score, json.dumps(agents), scores)
+        place = (*self.key, is_test, number)
+        row = (
+            *place,
+            start.split,
+            start.board,
+            start.seat,
+            start.sample,
+            start.game,
+            episode.score,
+            json.dumps(agents),
+            scores,
+        )
         self._connection.apply(
-            insert_into("episodes", [(*row, transcript.encode(episode, with_samples))]),
+            insert_into("episodes", [(*row, transcript.encode(episode))]),
             Change(f"DELETE FROM turns WHERE {_HERE} AND is_test = ? AND number = ?", [place]),
         )
 
@@ -88,7 +101,7 @@ class Log:
 
     def add_turn(self, number: int, decision: str, choice: Choice, *, is_test: bool) -> None:
         """A turn of an unfinished episode, under the hash of its decision."""
-        text = json.dumps(transcript.encode_choice(choice, with_samples=not is_test), default=encode_for_json)
+        text = json.dumps(transcript.encode_choice(choice), default=encode_for_json)
         self._connection.apply(insert_into("turns", [(*self.key, is_test, number, decision, text)]))
 
     def turns(self, number: int, *, is_test: bool) -> dict[str, Choice]:
@@ -99,11 +112,11 @@ class Log:
             return {decision: transcript.decode_choice(json.loads(text)) for decision, text in rows}
 
     def episode(self, number: int, *, is_test: bool) -> Episode | None:
-        columns = "split, board, seat, sample, score, scores, transcript FROM episodes"
+        columns = "split, board, seat, sample, played, score, scores, transcript FROM episodes"
         if not (rows := self._select(columns, "AND is_test = ? AND number = ?", is_test, number)):
             return None
         with self._report_damage(f"episode {number}"):
-            return transcript.decode(Start(*rows[0][:4]), *rows[0][4:])
+            return transcript.decode(Start(*rows[0][:5]), *rows[0][5:])
 
     def agents(self, number: int, *, is_test: bool) -> list[str]:
         """By seat."""
@@ -127,12 +140,13 @@ class Log:
         with self._report_damage("a score"):
             yield from ((board, seat, json.loads(scores)) for board, seat, scores in rows)
 
-    def training_scores(self) -> list[tuple[int, float]]:
-        """Each with the budget spent once it was played."""
-        return self._select("number + 1, score FROM episodes", "AND is_test = 0 AND split = 'train' ORDER BY number")
+    def training_scores(self, game: str) -> list[tuple[int, float]]:
+        """Those at this game, each with the budget spent once it was played."""
+        condition = "AND is_test = 0 AND split = 'train' AND played IN ('', ?) ORDER BY number"
+        return self._select("number + 1, score FROM episodes", condition, game)
 
     def starts(self, *, is_test: bool) -> dict[int, Start]:
-        columns = "number, split, board, seat, sample FROM episodes"
+        columns = "number, split, board, seat, sample, played FROM episodes"
         return {
             number: Start(*start) for number, *start in self._select(columns, "AND is_test = ? ORDER BY 1", is_test)
         }
@@ -163,8 +177,8 @@ class Log:
 
     def copy_test(self, source: "Log") -> None:
         """For a policy that has been tested under another name."""
-        statement = f"""INSERT INTO episodes SELECT {_KEY_VALUES}, is_test, number, split, board, seat, sample, score,
-            json_set(agents, '$[' || seat || ']', ?), scores, transcript
+        statement = f"""INSERT INTO episodes SELECT {_KEY_VALUES}, is_test, number, split, board, seat, sample,
+            played, score, json_set(agents, '$[' || seat || ']', ?), scores, transcript
             FROM episodes WHERE {_HERE} AND is_test = 1 ON CONFLICT DO NOTHING"""
         failures = f"""INSERT INTO events SELECT {_KEY_VALUES}, kind, is_note, number, data
             FROM events WHERE {_HERE} AND {_LEFT_OUT[True]} AND NOT is_note ON CONFLICT DO NOTHING"""

@@ -35,6 +35,9 @@ class Manifest:
     curve: list[int] = field(default_factory=list)
     earlier_budgets: list[int] = field(default_factory=list)  # Their results stay, as points of the curve.
     pairs: list[list[str]] = field(default_factory=list)  # Of a ranking's agents. Each is sorted, and so is the list.
+    joint: list[str] = field(default_factory=list)  # The games that one policy is trained on. It is tested on all.
+    self_play: bool = False  # Whether training is against the current policy. The test is always against `opponent`.
+    split: Literal["test", "train"] = "test"  # Whose boards the agents of a comparison play.
 
     @classmethod
     def of(cls, **values: Any) -> Self:
@@ -48,7 +51,7 @@ class Manifest:
 
     def count_boards(self, game: str) -> int:
         """In the game's test."""
-        rows = int(self.games[game].get("test_rows", self.boards))
+        rows = int(self.games[game].get(f"{self.split}_rows", self.boards))
         return rows if self.all_rows else min(rows, self.boards)
 
     def find_opponent(self, game: str) -> Stored | None:

@@ -12,7 +12,7 @@ from npo_arena.store.connection import KEY, TABLES, Connection, insert_into
 from npo_arena.store.log import LogKey
 from npo_arena.store.manifest import Manifest, Stored, find_models
 
-_FIRST_WITH_TYPED_KEYS = 3  # Format 4 has the same tables, and format 5 adds `against` to their keys.
+_FIRST_WITH_TYPED_KEYS = 3  # Format 4 has the same tables, and format 5 adds `against` and `played`.
 # What formats 1 and 2 left out while it had this value. These are not today's defaults, and never change.
 _UNSTORED = {"pairing": "board", "repeats": 1, "curve": []}
 _UNSTORED_BY_METHOD: dict[str, Stored] = {
@@ -38,7 +38,7 @@ def migrate(connection: Connection, version: int, asked: Manifest | None) -> Non
     if version < _FIRST_WITH_TYPED_KEYS:
         _rebuild_tables(connection, asked)
     else:
-        _add_against(connection)
+        _add_columns(connection)
 
 
 def read_manifest(connection: Connection, version: int, asked: Manifest | None) -> Manifest:
@@ -46,13 +46,13 @@ def read_manifest(connection: Connection, version: int, asked: Manifest | None) 
     return Manifest(**settings if version >= _FIRST_WITH_TYPED_KEYS else _fill_in(connection, settings, asked))
 
 
-def _add_against(connection: Connection) -> None:
+def _add_columns(connection: Connection) -> None:
     for table in TABLES:
         connection.execute(f"ALTER TABLE {table} RENAME TO old_{table}")
     connection.create_tables()
     for table in TABLES:
         columns = ", ".join(name for (name,) in connection.execute(f"SELECT name FROM pragma_table_info('{table}')"))
-        source = f"old_{table}, (SELECT '' AS against) ORDER BY old_{table}.rowid"
+        source = f"old_{table}, (SELECT '' AS against, '' AS played) ORDER BY old_{table}.rowid"
         connection.execute(f"INSERT INTO {table} SELECT {columns} FROM {source}")
         connection.execute(f"DROP TABLE old_{table}")
 
@@ -67,7 +67,7 @@ def _rebuild_tables(connection: Connection, asked: Manifest | None) -> None:
         seats = range(manifest.games[game]["seats"])
         agents = json.dumps([label if each == seat else opponent for each in seats])
         scores = json.dumps([score if each == seat else None for each in seats])  # The opponent's was not stored.
-        row = (*_read_key(game, label, manifest), *place, seat, sample, score, agents, scores, text)
+        row = (*_read_key(game, label, manifest), *place, seat, sample, "", score, agents, scores, text)
         connection.executemany(*insert_into("episodes", [row]))
     for game, label, kind, number, text in connection.execute("SELECT * FROM old_events ORDER BY rowid"):
         key, data = _read_key(game, label, manifest), json.loads(text)

@@ -12,8 +12,8 @@ from npo_arena.core.usage import Usage
 from npo_arena.store import checkpoint
 from npo_arena.store.changes import raises_reply_limit
 from npo_arena.store.connection import KEY, TABLES, Change, Connection, insert_into
-from npo_arena.store.events import FAILED_TEST, HELD_OUT, POINT, TRAINED, TRIE
-from npo_arena.store.log import Log, LogKey, exceeds_failure_limit, report_damage
+from npo_arena.store.events import FAILED_TEST, HELD_OUT, POINT, TRAINED, TRIE, Kind
+from npo_arena.store.log import JOINT, Log, LogKey, exceeds_failure_limit, report_damage
 from npo_arena.store.manifest import Manifest
 
 _BASELINES = ("random", "blind", "reference")
@@ -58,7 +58,7 @@ class RunStore:
         return sorted({*manifest.curve, *manifest.earlier_budgets}) if name in manifest.methods else []
 
     def logs(self) -> Iterator[Log]:
-        """In the order of the settings."""
+        """Those that hold a test, in the order of the settings."""
         for game, stored in self.manifest.games.items():
             if self.manifest.pairs and stored["seats"] > 1:
                 yield from (self.pair(game, *pair) for pair in self.manifest.pairs)
@@ -66,6 +66,31 @@ class RunStore:
             for name in self.manifest.names:
                 for point in (0, *self.points(name)):
                     yield from self.repeats(game, name, point)
+
+    def trainings(self) -> list[Log]:
+        """The logs that hold a training, or the policy at a point of its curve."""
+        return list(
+            dict.fromkeys(self.training_of(log) for log in self.logs() if log.key.name in self.manifest.methods)
+        )
+
+    def training_of(self, test: Log) -> Log:
+        """The log that holds a test's training and policy. Unless the training is joint, the two are one."""
+        is_joint = self.manifest.joint and test.key.name in self.manifest.methods and not test.key.is_baseline
+        return self.log(*test.key._replace(game=JOINT)) if is_joint else test
+
+    def tests_of(self, training: Log) -> list[Log]:
+        games = self.manifest.games if self.manifest.joint else [training.key.game]
+        return [self.log(*training.key._replace(game=game)) for game in games]
+
+    def clear_result(self, training: Log, kind: Kind[Any]) -> None:
+        """Remove the event that names a policy, and that policy's tests."""
+        with self.connection.transaction():
+            training.forget(kind)
+            for test in self.tests_of(training):
+                test.clear_test(TRIE)
+
+    def _list_all_logs(self) -> list[Log]:
+        return list(dict.fromkeys(each for log in self.logs() for each in (self.training_of(log), log)))
 
     def pair(self, game: str, name: str, against: str) -> Log:
         """The games between two agents of a ranking, from the side of the one whose name sorts first."""
@@ -75,17 +100,17 @@ class RunStore:
         """By name, whether they were played or not. `logs` leaves them out."""
         return {name: self.log(game, name, 0) for name in _BASELINES}
 
-    def episodes(self) -> Iterator[tuple[Log, int, Episode]]:
-        """Every episode with its number, each budget before its test."""
-        for log in self.logs():
+    def episodes(self, split: str | None = None) -> Iterator[tuple[Log, bool, int, Episode]]:
+        """Every episode, or those of one split, with its place in its log. Each budget comes before its test."""
+        for log in self._list_all_logs():
             for is_test in (False, True):
-                for number in log.starts(is_test=is_test):
-                    if episode := log.episode(number, is_test=is_test):
-                        yield log, number, episode
+                for number, start in log.starts(is_test=is_test).items():
+                    if split in (None, start.split) and (episode := log.episode(number, is_test=is_test)):
+                        yield log, is_test, number, episode
 
     def events(self) -> list[dict[str, Any]]:
         """The run's own first, then those of each log together, however the jobs took turns."""
-        places = {log.key: place for place, log in enumerate(self.logs())}
+        places = {log.key: place for place, log in enumerate(self._list_all_logs())}
         rows = self.connection.execute(f"SELECT {KEY}, kind, number, data FROM events ORDER BY rowid").fetchall()
         with report_damage("an event"):
             return [
@@ -129,7 +154,7 @@ class RunStore:
                     self.log(game).record(HELD_OUT, {"boards": self.boards(game)})
             if stored.budget and stored.budget != asked.budget:
                 earlier = [*earlier, stored.budget]
-                for log in self.logs():
+                for log in self.trainings():
                     self._reopen_training(log, stored.budget)
             if raises_reply_limit(stored, asked):
                 for log in self.logs():
@@ -143,7 +168,7 @@ class RunStore:
     def _reopen_training(self, log: Log, budget: int) -> None:
         """A finished training's policy and test become the curve's point at its budget."""
         if (point := log.event(POINT)) and point["spent"] < log.key.point not in self.manifest.earlier_budgets:
-            log.clear_test(POINT, TRIE)  # Training ended before this point, and will now pass it.
+            self.clear_result(log, POINT)  # Training ended before this point, and will now pass it.
         if trained := log.event(TRAINED):
             kept = self.log(*log.key._replace(point=budget))
             if (folder := self.policy_folder(log.key)).is_dir():
@@ -151,5 +176,6 @@ class RunStore:
                 shutil.copytree(folder, self.policy_folder(kept.key), ignore=skipped, dirs_exist_ok=True)
             spent = log.count(is_test=False)
             kept.record(POINT, {"spent": spent, "prompts": trained["prompts"], "adapter": trained["adapter"]})
-            kept.copy_test(log)
-            log.clear_test(TRAINED, TRIE)
+            for copy, test in zip(self.tests_of(kept), self.tests_of(log), strict=True):
+                copy.copy_test(test)
+            self.clear_result(log, TRAINED)

@@ -7,11 +7,11 @@ from npo_arena.core.records import Choice, Episode, Outcome, Sampled, Start, Tur
 from npo_arena.core.values import encode_for_json
 
 
-def encode(episode: Episode, with_samples: bool) -> str:
+def encode(episode: Episode) -> str:
     opening = episode.rules
     turns = [
         {"by_learner": turn.by_learner, "observation": turn.observation.removeprefix(opening)}
-        | encode_choice(turn.choice, with_samples and turn.by_learner)
+        | encode_choice(turn.choice)
         | ({"stage": turn.stage} if turn.stage else {})
         for turn in episode.turns
     ]
@@ -20,8 +20,8 @@ def encode(episode: Episode, with_samples: bool) -> str:
     return json.dumps(parts | {"regrets": list(episode.regrets.items())}, default=encode_for_json)
 
 
-def encode_choice(choice: Choice, with_samples: bool) -> dict[str, Any]:
-    sampled = choice.sampled if with_samples else None
+def encode_choice(choice: Choice) -> dict[str, Any]:
+    sampled = choice.sampled
     optional = {
         "mode": choice.mode,
         "illegal_replies": choice.illegal_replies,

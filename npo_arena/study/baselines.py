@@ -16,7 +16,7 @@ from npo_arena.agents.random import RandomAgent
 from npo_arena.agents.reference import ReferenceAgent, choose_default_opponent
 from npo_arena.core.files import replace_text
 from npo_arena.core.protocols import Agent
-from npo_arena.core.records import Episode, Outcome, Start
+from npo_arena.core.records import Episode, Outcome, Split, Start
 from npo_arena.core.seeds import digest, fingerprint
 from npo_arena.envs.game import Game
 from npo_arena.rollout.episode import play_alone, seat_agents
@@ -86,7 +86,7 @@ def measure_default_baselines(game: Game) -> dict[str, float]:
 
 def store_baseline(store: RunStore, log: Log, task: GameTask, agent: Agent, opponent: Agent) -> None:
     """Add the episodes that the log lacks."""
-    starts = boards.stream(task, "test", store.manifest.seed, range(store.test_size(task.name)))
+    starts = boards.stream_scored(task, store.manifest.split, store.manifest.seed, store.test_size(task.name))
     stored = log.starts(is_test=True)
     missing = {number: start for number, start in enumerate(starts) if number not in stored}
     with closing(play_baseline(task, agent, opponent, missing.values())) as episodes:
@@ -94,7 +94,12 @@ def store_baseline(store: RunStore, log: Log, task: GameTask, agent: Agent, oppo
             with store.connection.transaction():
                 for number, (episode, shortcut) in step:
                     seat = episode.start.seat
-                    log.add(number, episode, [(agent if each == seat else opponent).name for each in range(task.seats)])
+                    log.add(
+                        number,
+                        episode,
+                        [(agent if each == seat else opponent).name for each in range(task.seats)],
+                        is_test=True,
+                    )
                     record_shortcut(log, seat, shortcut)
 
 
@@ -119,9 +124,17 @@ def _read_cache(file: Path) -> dict[Start, Played]:
 def _encode(played: Played) -> list[Any]:
     episode, shortcut = played
     start, outcome = episode.start, episode.outcome
-    return [start.board, start.seat, outcome.scores, outcome.metrics, list(episode.regrets.items()), shortcut]
+    return [
+        start.split,
+        start.board,
+        start.seat,
+        outcome.scores,
+        outcome.metrics,
+        list(episode.regrets.items()),
+        shortcut,
+    ]
 
 
-def _decode(board: int, seat: int, scores: Any, metrics: Any, regrets: Any, shortcut: str) -> Played:
+def _decode(split: Split, board: int, seat: int, scores: Any, metrics: Any, regrets: Any, shortcut: str) -> Played:
     outcome = Outcome(scores[seat], metrics, "", tuple(scores))
-    return Played(Episode(Start("test", board, seat), {}, (), outcome, dict(regrets)), shortcut)
+    return Played(Episode(Start(split, board, seat), {}, (), outcome, dict(regrets)), shortcut)

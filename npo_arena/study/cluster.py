@@ -25,7 +25,7 @@ from npo_arena.store.run_store import RunStore
 from npo_arena.study.jobs import Job, list_jobs
 from npo_arena.study.kept import Kept
 from npo_arena.study.lineup import Lineup
-from npo_arena.study.plan import UNTRAINED, Plan
+from npo_arena.study.plan import Plan
 
 _MOST_ATTEMPTS = 4
 
@@ -96,7 +96,11 @@ class Cluster:
         if job.is_done(store):
             self.running[self._ray.put(None)] = job
         else:
-            rows, files = store.copy_rows(job.key.game, {"", UNTRAINED, job.key.name}), store.read_files(job.key, {})
+            training, names = store.training_of(store.log(*job.key)), {"", store.manifest.names[0], job.key.name}
+            tests = store.tests_of(training) if job.key == training.key else []
+            games = {job.key.game, training.key.game, *(test.key.game for test in tests)}
+            rows = [change for game in games for change in store.copy_rows(game, names)]
+            files = store.read_files(training.key, {})
             shared = self._inbox, self._wallet, self.most_running
             self.running[self._submit(_work, job, store.manifest, _Record(rows, files), *shared)] = job
 

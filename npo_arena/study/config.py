@@ -15,11 +15,12 @@ from npo_arena.core.options import Flag
 from npo_arena.core.protocols import Task
 from npo_arena.core.records import Pairing, Starts
 from npo_arena.core.values import drop_none, to_plain
+from npo_arena.tasks.boards import USUAL_BOARDS
 from npo_arena.tasks.game import NEUTRAL_PROMPT
 
 _PRESETS = Path(__file__).with_name("presets")
 _NOT_IN_PRESETS = {"out", "preset", "progress", "report"}
-_BOARDS, _BASELINES = 200, "--baselines/--no-baselines"
+_BASELINES = "--baselines/--no-baselines"
 _EPISODES = Field(ge=1, le=1_000_000)
 _STARTS = Flag("standard, or varied for seeded openings in the games with one start.")
 _METHODS = ("npo", "gepa", "grpo")
@@ -33,7 +34,9 @@ class StudyConfig(ModelOptions):
     prompt: Annotated[str, Flag("The system message. [default: a short neutral one]")] = NEUTRAL_PROMPT
     opponent_prompt: Annotated[str | None, Flag("The opponent's system message.")] = None
     boards: Annotated[
-        int | None, _EPISODES, Flag(f"Test boards, played from every seat. [default: {_BOARDS}, or all test rows]", int)
+        int | None,
+        _EPISODES,
+        Flag(f"Test boards, played from every seat. [default: {USUAL_BOARDS}, or all test rows]", int),
     ] = None
     starts: Annotated[Starts, _STARTS] = "standard"
     baselines: Annotated[
@@ -51,12 +54,16 @@ class StudyConfig(ModelOptions):
 
     def count_boards(self, task: Task) -> int:
         """In the task's test."""
-        pool = task.pool("test")
+        pool = task.pool(self.scored_split)
         return self.game_boards if pool is None else min(len(pool), self.boards or len(pool))
 
     @property
+    def scored_split(self) -> Literal["test", "train"]:
+        return "test"
+
+    @property
     def game_boards(self) -> int:
-        return self.boards or _BOARDS
+        return self.boards or USUAL_BOARDS
 
 
 class BenchConfig(StudyConfig):
@@ -66,6 +73,11 @@ class BenchConfig(StudyConfig):
         default=None, kw_only=False
     )
     opponent: Annotated[Any, Flag("Faced by every agent. [default: ladder; random in a game with no reference]")] = None
+    split: Annotated[Literal["test", "train"], Flag("test, or train for episodes that export --as can write.")] = "test"
+
+    @property
+    def scored_split(self) -> Literal["test", "train"]:
+        return self.split
 
 
 class RankConfig(StudyConfig):
@@ -84,10 +96,16 @@ class TrainConfig(TeacherLimits, StudyConfig):
     """The settings of a comparison of training methods."""
 
     preset: Annotated[Any, Flag("quick, paper, ifbench, hotpotqa or FILE.toml. Options override it.")] = None
-    methods: Annotated[Any, Flag("npo, gepa, grpo, opro or FILE.py; repeatable.", list[str], "--method")] = _METHODS
-    agent: Annotated[Any, Flag(f"The student: {FORMS}.")] = None
+    methods: Annotated[
+        Any, Flag("npo, gepa, grpo, opro, protegi, mipro or FILE.py; repeatable.", list[str], "--method")
+    ] = _METHODS
+    agent: Annotated[Any, Flag(f"The student: {FORMS}; or a trained folder to go on from.")] = None
     teacher: Annotated[Any, Flag("A model, as the student; repeatable. [default: the student]", list[str])] = None
-    opponent: Annotated[Any, Flag(f"{AGENT_FORMS}. [default: the untrained student]")] = None
+    opponent: Annotated[Any, Flag(f"{AGENT_FORMS}; or self. [default: the student before training]")] = None
+    joint: Annotated[
+        bool, Flag("Train one policy on all the games, within one budget.", bool, "--joint/--no-joint")
+    ] = False
+    test_on: Annotated[Any, Flag("A game or suite on which that policy is only tested; repeatable.", list[str])] = None
     budget: Annotated[int, _EPISODES, Flag("Episodes for each method, with validation.", int)] = 408
     pairing: Annotated[Pairing, Flag("board, or the paper's rollout.")] = "board"
     repeats: Annotated[int, Field(ge=1, le=100), Flag("Trainings of each method, with other seeds.", int)] = 1
@@ -98,6 +116,17 @@ class TrainConfig(TeacherLimits, StudyConfig):
     gepa: dict[str, Any] | None = None
     grpo: dict[str, Any] | None = None
     opro: dict[str, Any] | None = None
+    protegi: dict[str, Any] | None = None
+    mipro: dict[str, Any] | None = None
+
+    @property
+    def is_self_play(self) -> bool:
+        return isinstance(self.opponent, str) and self.opponent.lower() == "self"
+
+    @property
+    def frozen_opponent(self) -> Any:
+        """The one of the test. None stands for the student."""
+        return None if self.is_self_play else self.opponent
 
 
 def as_list(values: Any) -> list[Any]:

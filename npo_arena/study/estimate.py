@@ -1,5 +1,6 @@
 """The dry run: low and high figures for what a study would take. No weights are loaded, and nothing is sent."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -16,7 +17,17 @@ from npo_arena.study.dry_run.bounds import DOLLARS, NOTHING, REQUESTS, TOKENS, B
 from npo_arena.study.dry_run.episodes import Match, Seat, list_matches
 from npo_arena.study.dry_run.players import Player, find_players
 from npo_arena.study.dry_run.teachers import Teacher, find_teacher
-from npo_arena.study.plan import UNTRAINED, choose_opponents, list_methods, list_pairs, number_copies, read_settings
+from npo_arena.study.plan import (
+    START,
+    UNTRAINED,
+    choose_opponents,
+    find_unseen_games,
+    list_joint_games,
+    list_methods,
+    list_pairs,
+    number_copies,
+    read_settings,
+)
 from npo_arena.tasks.game import NEUTRAL_PROMPT, GameTask
 from npo_arena.tasks.questions.rows import is_hub_name
 from npo_arena.tasks.questions.task import Source
@@ -132,17 +143,21 @@ def _estimate_training(options: dict[str, Any]) -> Estimates:
     tasks = _find_tasks(config)
     methods = list_methods(config, trainers, [task for task in tasks if not isinstance(task, Source)])
     entry = config.agent or _UNNAMED_STUDENT
-    student, opponent = players = find_players([entry, config.opponent or entry], config.decoding)
+    student, opponent = players = find_players([entry, config.frozen_opponent or entry], config.decoding)
     limits = TeacherLimits(**config.model_dump(include=set(TeacherLimits.model_fields)))
     entries = {id(teacher): teacher for trainer, teacher in methods.values() if trainer.needs_teacher}
     teachers = {key: find_teacher(teacher, student, limits) for key, teacher in entries.items()}
     seat, rows = Seat(opponent, opponent.prompt or config.opponent_prompt or config.prompt), list[_Row]()
-    for task in tasks:
+    joint = list_joint_games(config, tasks)
+    for task in (*tasks, *find_unseen_games(config, joint)):
         (match,) = list_matches(config, task, [student], seat)
-        rows.append(_estimate_test(match, UNTRAINED))
+        share = (
+            (task.name in joint) / len(joint) if joint else 1
+        )  # Of the budget. The games of a joint training take turns.
+        rows.append(_estimate_test(match, UNTRAINED if student.prompt is None else START))
         for name, (trainer, teacher) in methods.items():
             taught_by = teachers[id(teacher)] if trainer.needs_teacher else None
-            rows.append(_estimate_method(config, match, name, trainer.estimate_work(config.budget), taught_by))
+            rows.append(_estimate_method(config, match, name, trainer.estimate_work(config.budget), taught_by, share))
         rows += _estimate_baselines(config, task, seat)
     return _sum_up(rows, players, list(teachers.values()), tasks)
 
@@ -173,20 +188,23 @@ def _estimate_baselines(config: StudyConfig, task: Task | Source, opponent: Seat
     return [_estimate_test(match, match.learner.name) for match in list_matches(config, task, players, opponent)]
 
 
-def _estimate_method(config: TrainConfig, match: Match, name: str, work: Workload, teacher: Teacher | None) -> _Row:
+def _estimate_method(
+    config: TrainConfig, match: Match, name: str, work: Workload, teacher: Teacher | None, share: float
+) -> _Row:
     """A policy that training leaves as it was is not tested again, nor is one that a point of the curve repeats."""
-    tests = 1 + len(config.curve)
-    fewest = work.fewest_episodes + (match.test_size if work.adapters else 0)
-    most = work.most_episodes + tests * match.test_size
-    revision = teacher.longest_prompt if teacher else 0
+    tests, unrevised = 1 + len(config.curve), math.floor(share * work.unrevised)
+    fewest = math.floor(share * work.fewest_episodes) + (match.test_size if work.adapters else 0)
+    training = math.ceil(share * work.most_episodes)
+    most, sampled = training + tests * match.test_size, max(fewest, 1)
+    revision = (teacher.longest_prompt if teacher else 0) + work.added_characters
     student = (
-        match.bound_learner(fewest) * work.unrevised
-        + repeat(match.bound_learner(fewest, revision), fewest - work.unrevised, most - work.unrevised)
+        match.bound_learner(sampled) * unrevised
+        + repeat(match.bound_learner(sampled, revision), fewest - unrevised, most - unrevised)
         + match.learner.bound_upkeep(tests, work.adapters)
     )
-    opponent = repeat(match.bound_opponent(fewest), fewest, most)
-    taught = teacher.bound_training(work, match) if teacher else NOTHING
-    episodes = config.repeats * work.most_episodes, config.repeats * tests * match.test_size
+    opponent = repeat(match.bound_opponent(sampled, revision if config.is_self_play else 0), fewest, most)
+    taught = teacher.bound_training(work, match) * share if teacher and share else NOTHING
+    episodes = config.repeats * training, config.repeats * tests * match.test_size
     return _Row(match.game, name, *episodes, *(config.repeats * each for each in (student, opponent, taught)))
 
 

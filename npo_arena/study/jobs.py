@@ -1,5 +1,6 @@
 """The kinds of job that a study is made of. A job can be run again, and then does only what is not stored."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -20,7 +21,7 @@ from npo_arena.store.log import Log, LogKey
 from npo_arena.store.run_store import RunStore
 from npo_arena.study.baselines import describe_shortcut, make_baselines, record_shortcut
 from npo_arena.study.lineup import Lineup
-from npo_arena.study.plan import UNTRAINED, Plan
+from npo_arena.study.plan import Plan
 from npo_arena.study.trained_on import find_trained_boards, leave_out_trained_boards
 from npo_arena.tasks import boards
 from npo_arena.tasks.game import NEUTRAL_PROMPT, GameTask
@@ -33,7 +34,7 @@ class _PointsReached(BaseException):
 
 @dataclass(frozen=True)
 class TrainJob:
-    """Trains one method at one game, and saves its final policy and those along its curve."""
+    """Trains one method at one game or jointly at several, and saves its final policy and those along its curve."""
 
     key: LogKey
 
@@ -46,22 +47,23 @@ class TrainJob:
         return bool(store.log(*self.key).event(TRAINED)) and not self._find_missing_points(store)
 
     def run(self, lineup: Lineup, store: RunStore, scheduler: Scheduler) -> None:
-        game, log, folder = self.key.game, store.log(*self.key), store.policy_folder(self.key)
-        held_out = store.log(game).event(HELD_OUT) or {"boards": store.boards(game)}
-        trainer, terms = lineup.prepare_training(self.key, held_out["boards"])
+        log, folder = store.log(*self.key), store.policy_folder(self.key)
+        trainer, terms = lineup.prepare_training(self.key, partial(_count_held_out, store))
         if not log.event(TRAINED) and (refusals := _find_refusals_if_most(log)):
-            self._ask_again(store, terms.task, refusals)
-        start, points = lineup.find_start(game, UNTRAINED), self._find_missing_points(store)
+            self._ask_again(store, terms.curriculum.tasks, refusals)
+        start, points = terms.start, self._find_missing_points(store)
 
         def save(trained: Policy, key: LogKey) -> None:
-            seen = {terms.boards.fingerprint(each.board) for each in log.starts(is_test=False).values()}
+            seen = set(map(terms.curriculum.fingerprint, log.starts(is_test=False).values()))
+            seen.update(*(find_trained_boards(terms.student, task) for task in terms.curriculum.tasks.values()))
             policy.save(trained, terms.student, store.policy_folder(key), seen)
 
         def save_points(spent: int, offered: Policy, is_last: bool = False) -> None:
+            offered = offered.keep_adapter(terms.student)
             while points and (is_last or points[0] <= spent):
                 point = store.log(*self.key._replace(point=points.pop(0)))
                 if _find_summary(point) != offered.summarise():  # Never two policies in one test.
-                    point.clear_test(POINT, TRIE)
+                    store.clear_result(point, POINT)
                 save(offered, point.key)
                 point.record(POINT, {"spent": spent, **offered.summarise()})
 
@@ -84,24 +86,26 @@ class TrainJob:
                 raise UsageError(f"{trainer.name} must return a Policy, not {trained!r:.100}.")
             if refusals := _find_refusals_if_most(log):
                 raise ModelError(f"The teacher refused {len(refusals)} of {len(log.events(TEACHER))} requests.")
+            is_unchanged, trained = trained == start, trained.keep_adapter(terms.student)
             save(trained, self.key)
             shared = run.cursor.on_test_boards
-            log.record(TRAINED, {**trained.summarise(), "unchanged": trained == start, "on_test_boards": shared})
+            log.record(TRAINED, {**trained.summarise(), "unchanged": is_unchanged, "on_test_boards": shared})
         if points:
             save_points(log.count(is_test=False), _load_policy(lineup, store, log), is_last=True)
 
-    def _ask_again(self, store: RunStore, task: Task, refusals: list[int]) -> None:
+    def _ask_again(self, store: RunStore, tasks: Mapping[str, Task], refusals: list[int]) -> None:
         """Go back to the first refusal that no earlier budget's result rests on."""
         points = (store.log(*self.key._replace(point=point)).event(POINT) for point in store.manifest.earlier_budgets)
         settled = max([0, *(point["spent"] for point in points if point)])
         if (spent := next((each for each in refusals if each >= settled), None)) is not None:
             with store.connection.transaction():
-                rewind_training(store, log := store.log(*self.key), task, spent)
+                rewind_training(store, log := store.log(*self.key), tasks, spent)
                 log.forget_after(spent - 1)
 
     def _find_missing_points(self, store: RunStore) -> list[int]:
         def is_kept(log: Log) -> bool:
-            return bool(log.event(POINT)) and (store.is_tested(log) or store.policy_folder(log.key).is_dir())
+            is_tested = all(map(store.is_tested, store.tests_of(log)))
+            return bool(log.event(POINT)) and (is_tested or store.policy_folder(log.key).is_dir())
 
         return [point for point in store.manifest.curve if not is_kept(store.log(*self.key._replace(point=point)))]
 
@@ -132,15 +136,17 @@ class EvalJob:
                 store, log, task, {board for one in rated for board in find_trained_boards(one, task)}
             )
         else:
+            training = store.training_of(log)
+            leave_out_trained_boards(store, log, task, find_trained_boards(lineup.student, task))
             if held_out := store.log(game).event(HELD_OUT):  # Test boards were added that training did not avoid.
-                played = store.log(*self.key._replace(point=0)).starts(is_test=False).values()
-                seen = {task.fingerprint(start.board) for start in played}
+                played = store.log(*training.key._replace(point=0)).starts(is_test=False).values()
+                seen = {task.fingerprint(start.board) for start in played if start.game in ("", game)}
                 leave_out_trained_boards(store, log, task, seen, first=held_out["boards"] * task.seats)
             self._copy_equal_test(lineup, store)
             if self.is_done(store):
                 return
-            tested = _load_policy(lineup, store, log)
-            agent = tested.agent(lineup.agents[UNTRAINED])
+            tested = _load_policy(lineup, store, training)
+            agent = tested.agent(lineup.student)
         self._play(lineup, store, scheduler, agent, tested.prompts)
         if not self.key.against and not log.event(TRIE) and (first := log.episode(0, is_test=True)):
             backend = find_backend(agent)
@@ -149,7 +155,7 @@ class EvalJob:
 
     def _play(self, lineup: Lineup, store: RunStore, scheduler: Scheduler, agent: Agent, prompts: Prompts) -> None:
         (task, opponent), log, size = lineup.find_match(self.key), store.log(*self.key), store.test_size(self.key.game)
-        starts = boards.stream(task, "test", store.manifest.seed, range(size))
+        starts = boards.stream_scored(task, store.manifest.split, store.manifest.seed, size)
         specs = (seat_agents(task, start, prompts, agent, opponent) for start in starts)
         episodes = open_episodes(log, specs, range(size), FailureLimit(log, size, is_test=True), with_samples=False)
         is_timed = not (lineup.plan.methods or self.is_done(store))
@@ -162,10 +168,11 @@ class EvalJob:
     def _copy_equal_test(self, lineup: Lineup, store: RunStore) -> None:
         """Only from tests that are sure to be over, so that timing decides nothing."""
         (game, name, repeat, *_), log = self.key, store.log(*self.key)
-        if _find_summary(log) == lineup.find_start(game, UNTRAINED).summarise():
-            log.copy_test(store.log(game, UNTRAINED))
+        summary = _find_summary(store.training_of(log))
+        if summary == lineup.find_start(game, lineup.first_name).keep_adapter(lineup.student).summarise():
+            log.copy_test(store.log(game, lineup.first_name))
         for other in (store.log(game, name, repeat, point) for point in (0, *store.manifest.earlier_budgets)):
-            if other.key != self.key and _find_summary(other) == _find_summary(log):
+            if other.key != self.key and _find_summary(store.training_of(other)) == summary:
                 log.copy_test(other)
 
 
@@ -192,13 +199,21 @@ def list_jobs(store: RunStore, plan: Plan) -> dict[Job, list[Job]]:
         if key.name not in manifest.methods:
             jobs[EvalJob(key)] = []
             continue
-        jobs |= {TrainJob(key): [], EvalJob(key): [TrainJob(key), EvalJob(LogKey(key.game, UNTRAINED))]}
+        training = TrainJob(store.training_of(store.log(*key)).key)
+        jobs |= {training: [], EvalJob(key): [training, EvalJob(LogKey(key.game, manifest.names[0]))]}
         for point in (key._replace(point=point) for point in store.points(key.name)):
-            if point.point in manifest.curve or store.log(*point).events(POINT):  # An earlier budget's result.
+            if point.point in manifest.curve or store.training_of(store.log(*point)).events(
+                POINT
+            ):  # An earlier budget's result.
                 jobs[EvalJob(point)] = [EvalJob(key)]
     for task in (task for task, scripted in plan.list_baselined() if not scripted):
         jobs |= {BaselineJob(store.baselines(task.name)[name].key): [] for name in make_baselines(task.game)}
     return jobs
+
+
+def _count_held_out(store: RunStore, game: str) -> int:
+    held_out = store.log(game).event(HELD_OUT)
+    return held_out["boards"] if held_out else store.boards(game)
 
 
 def _find_refusals_if_most(log: Log) -> list[int]:
@@ -216,7 +231,7 @@ def _find_summary(log: Log) -> PolicySummary | None:
 def _load_policy(lineup: Lineup, store: RunStore, log: Log) -> Policy:
     """What is tested is what was saved, so the folder plays as the table says."""
     folder = store.policy_folder(log.key)
-    saved = SavedPolicy.read(folder).policy(folder, lineup.agents[UNTRAINED])
+    saved = SavedPolicy.read(folder).policy(folder, lineup.student)
     if saved.summarise() != _find_summary(log):
         raise StoreError(f"{folder} has changed since it was trained, so this run cannot be continued.")
     return saved

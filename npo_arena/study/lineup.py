@@ -1,12 +1,12 @@
 """A plan's players, loaded in this process."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 from npo_arena.agents.blind import BlindAgent
 from npo_arena.agents.language_model import ModelAgent
@@ -28,8 +28,9 @@ from npo_arena.store.manifest import Manifest
 from npo_arena.store.run_store import RunStore
 from npo_arena.study.config import TrainConfig
 from npo_arena.study.kept import Kept, declare
-from npo_arena.study.plan import UNTRAINED, Method, Plan, number_copies
+from npo_arena.study.plan import START, UNTRAINED, Method, Plan, number_copies
 from npo_arena.tasks import boards
+from npo_arena.tasks.curriculum import Curriculum
 from npo_arena.tasks.game import NEUTRAL_PROMPT, GameTask
 from npo_arena.trainers.base import Trainer
 from npo_arena.trainers.run import Terms
@@ -56,12 +57,13 @@ class Lineup:
         asked = [*(_spare_finished(player, plan, kept) for player in plan.players[:-1]), plan.players[-1]]
         with metering() as self._meter:
             *players, self.opponent = self._load_agents(asked)
-        names = [UNTRAINED] if plan.methods else number_copies(kept.names.get(each.name, each.name) for each in players)
+        names = number_copies(kept.names.get(each.name, each.name) for each in players)
+        if plan.methods:
+            names = [START if _has_prompt(players[0]) else UNTRAINED]
         chosen_against = None if plan.opponents or plan.pairs else self.opponent
         players = [BlindAgent(chosen_against) if isinstance(each, BlindAgent) else each for each in players]
         self.agents = dict(zip(names, players, strict=True))
-        if plan.methods and isinstance(players[0], Prompted) and players[0].prompt is not None:
-            raise UsageError("The student must be an untrained model. To go on from a trained prompt, use --prompt.")
+        self.first_name, self.student = names[0], _drop_prompt(players[0]) if plan.methods else players[0]
         for task in plan.tasks:
             if isinstance(task, GameTask):
                 refuse_unsuited([task.game], players, self._find_opponent(task.name))
@@ -120,16 +122,24 @@ class Lineup:
         """What an agent plays under before any training."""
         return Policy(self.tasks[game].prompts_from(find_own_prompt(self.agents[name], self.plan.config.prompt)))
 
-    def prepare_training(self, key: LogKey, test_boards: int) -> tuple[Trainer, Terms]:
-        config, task, method = self.plan.config, self.tasks[key.game], self.plan.methods[key.name]
+    def prepare_training(self, key: LogKey, count_held_out: Callable[[str], int]) -> tuple[Trainer, Terms]:
+        """`count_held_out` tells how many of a game's test boards the training avoids."""
+        config, method = self.plan.config, self.plan.methods[key.name]
         assert isinstance(config, TrainConfig)
-        stream = boards.TrainingBoards(task, config.seed, test_boards, key.repeat)
-        players = self.agents[UNTRAINED], self.opponent, self._load_teacher(method)
-        return method.trainer, Terms(task, stream, *players, config.budget, config.pairing, config.seed)
+        games = {game: game for game in self.plan.joint} or {"": key.game}
+        streams = {
+            label: boards.TrainingBoards(self.tasks[game], config.seed, count_held_out(game), key.repeat)
+            for label, game in games.items()
+        }
+        start = self.find_start(next(iter(games.values())), self.first_name)
+        others = None if config.is_self_play else self.opponent, self._load_teacher(method)
+        return method.trainer, Terms(
+            Curriculum(streams), self.student, start, *others, config.budget, config.pairing, config.seed
+        )
 
     def _load_teacher(self, method: Method) -> Teacher | None:
         if method.trainer.needs_teacher and id(method.teacher) not in self._teachers:
-            student = self.agents[UNTRAINED]
+            student = self.student
             if not (teacher := method.teacher or (isinstance(student, ModelBacked) and student.spec)):
                 raise UsageError("Name a teacher, such as hf:NAME or openai:NAME[@URL].")
             limits = TeacherLimits(**self.plan.config.model_dump(include=set(TeacherLimits.model_fields)))
@@ -155,7 +165,7 @@ class Lineup:
 
     def describe_players(self) -> dict[str, Any]:
         identities = {name: agent.identity for name, agent in self.agents.items()}
-        own = {"student": identities[UNTRAINED]} if self.plan.methods else {"agents": identities}
+        own = {"student": identities[self.first_name]} if self.plan.methods else {"agents": identities}
         others = {game: agent.identity for game, agent in self.plan.opponents.items()}
         return {**own, "opponent": {} if self.plan.pairs else self.opponent.identity, "opponents": others}
 
@@ -166,12 +176,17 @@ class Lineup:
             self._refuse_too_long(self.tasks[game], name)
         methods = {}
         for name, method in self.plan.methods.items():
-            method.trainer.check_student(self.agents[UNTRAINED])
+            method.trainer.check_student(self.student)
             teacher = self._load_teacher(method)
             own = teacher.identity if teacher and name != method.trainer.name else None  # One of several.
             methods[name] = method.trainer.model_dump() | drop_none({"source": method.trainer.source, "teacher": own})
         config, tasks = self.plan.config, self.tasks.items()
         games = {name: {**task.identity, "score_range": task.score_range, "seats": task.seats} for name, task in tasks}
+        for name, task in tasks:
+            if (pool := task.pool(config.scored_split)) is not None:
+                if not pool:
+                    raise UsageError(f"{name} has no {config.scored_split} rows. {task.identity['about']}")
+                games[name][f"{config.scored_split}_rows"] = len(pool)
         names = [*self.agents, *methods]
         return Manifest.of(
             command="train" if methods else "rank" if self.plan.pairs else "bench",
@@ -180,12 +195,14 @@ class Lineup:
             # Sorted, since the first of a pair has other random streams than the second.
             pairs=sorted(sorted(names[place] for place in pair) for pair in self.plan.pairs),
             methods=methods,
+            joint=self.plan.joint,
+            self_play=isinstance(config, TrainConfig) and config.is_self_play,
             teacher=next(iter(self._teachers.values())).identity if len(self._teachers) == 1 else None,
             opponent_prompt=self._opponent_prompt,
             boards=config.game_boards,
             all_rows=any(config.count_boards(task) > config.game_boards for task in self.tasks.values()),
             **self.describe_players(),
-            **config.model_dump(include={"prompt", "seed", "budget", "pairing", "repeats", "curve"}),
+            **config.model_dump(include={"prompt", "seed", "budget", "pairing", "repeats", "curve", "split"}),
         )
 
     def _refuse_too_long(self, task: Task, name: str) -> None:
@@ -196,6 +213,19 @@ class Lineup:
             asked = self.agents[name] if first and first.seat == start.seat else self.opponent
             if first and isinstance(asked, ModelAgent):
                 asked.decoder.check(first.decision)
+
+
+def _has_prompt(agent: Agent) -> bool:
+    return isinstance(agent, Prompted) and agent.prompt is not None
+
+
+def _drop_prompt(student: Any) -> Any:
+    """A trained student's own prompt is where training starts, and would otherwise override each new one."""
+    if not _has_prompt(student):
+        return student
+    if not isinstance(student, ModelBacked):
+        raise UsageError("A student of your own cannot have a `prompt`, which training must change. Use --prompt.")
+    return replace(cast(Any, student), prompt=None)
 
 
 def _spare_finished(player: Any, plan: Plan, kept: Kept) -> Any:

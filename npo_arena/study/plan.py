@@ -1,7 +1,7 @@
 """A study as it is asked for: its settings, games and methods. No model is loaded yet."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, count, product
 from os import PathLike, fspath
@@ -16,13 +16,14 @@ from npo_arena.core.errors import UsageError, unknown
 from npo_arena.core.protocols import Agent, Task
 from npo_arena.core.urls import hide_url_secrets
 from npo_arena.core.values import drop_none, to_plain
+from npo_arena.store.log import JOINT
 from npo_arena.study.call import write_command
 from npo_arena.study.config import BenchConfig, RankConfig, StudyConfig, TrainConfig, apply_preset, as_list
 from npo_arena.tasks.game import GameTask
 from npo_arena.tasks.registry import find_tasks
 from npo_arena.trainers.base import METHODS, Trainer, find_trainer_class
 
-UNTRAINED = "untrained"
+UNTRAINED, START = "untrained", "start"  # The first row of a training; the second if its student was trained before.
 _MOST_RANKED = 200
 
 
@@ -44,6 +45,7 @@ class Plan:
     methods: dict[str, Method] = field(default_factory=dict)
     opponents: dict[str, Agent] = field(default_factory=dict)  # By game, where it has another than the last player.
     pairs: list[tuple[int, int]] = field(default_factory=list)  # The places of the players who meet in a ranking.
+    joint: list[str] = field(default_factory=list)  # The games that one policy is trained on. It is tested on all.
 
     def list_baselined(self) -> Iterator[tuple[GameTask, Agent | None]]:
         """The games that get baselines, each with its opponent if that is scripted, and so costs nothing."""
@@ -102,14 +104,45 @@ def choose_opponents(given: Any, tasks: Iterable[object]) -> tuple[Any, dict[str
 def plan_training(options: Mapping[str, Any]) -> Plan:
     config, trainers = read_settings(given := apply_preset(options))
     tasks = find_tasks(as_list(config.games), config.data, config.starts)
-    methods = list_methods(config, trainers, tasks)
+    methods, joint = list_methods(config, trainers, tasks), list_joint_games(config, tasks)
+    tasks += find_unseen_games(config, joint)
     if config.agent is None:
         raise UsageError("Name the student with --agent hf:NAME, or use --preset quick.")
     if not any(trainer.needs_teacher for trainer in trainers):
         given.pop("teacher", None)  # Its URL has not been checked for a key, so it must not be stored.
     given |= _write_out_trainers(as_list(config.methods), trainers)
-    players = [config.agent, config.opponent or config.agent]
-    return Plan(config, write_command("train", TrainConfig, given), tasks, players, methods)
+    players = [config.agent, config.frozen_opponent or config.agent]
+    return Plan(config, write_command("train", TrainConfig, given), tasks, players, methods, joint=joint)
+
+
+def list_joint_games(config: TrainConfig, tasks: Sequence[object]) -> list[str]:
+    """Empty unless the training is joint. With one game, games that are only tested make it so."""
+    if not (config.joint or as_list(config.test_on)):
+        return []
+    if not config.joint and len(tasks) > 1:
+        raise UsageError("--test-on tests one policy. Add --joint, or train on one game.")
+    if config.pairing == "rollout":
+        raise UsageError("A joint training needs the pairing 'board', or a method would compare scores across games.")
+    return [task.name for task in _require_games(tasks)]
+
+
+def find_unseen_games(config: TrainConfig, joint: Sequence[str]) -> list[GameTask]:
+    """Those of `test_on`, less the ones that are trained on, as a suite may hold them."""
+    if not as_list(config.test_on):
+        return []
+    tasks = _require_games(find_tasks(as_list(config.test_on), {}, config.starts))
+    find_tasks([*as_list(config.games), *as_list(config.test_on)], {})  # It refuses one game under two sets of options.
+    if not (unseen := [task for task in tasks if task.name not in joint]):
+        raise UsageError("Every game of --test-on is also trained on. Name another.")
+    return unseen
+
+
+def _require_games(tasks: Sequence[object]) -> list[GameTask]:
+    if len(games := [task for task in tasks if isinstance(task, GameTask)]) < len(tasks):
+        raise UsageError("--joint and --test-on take games, not data sets, whose stages have prompts of their own.")
+    if any(task.name.lower() == JOINT for task in games):
+        raise UsageError(f"A joint training is stored as {JOINT!r}, so no game of it can have that name.")
+    return games
 
 
 def _write_out_trainers(methods: list[Any], trainers: list[Trainer]) -> dict[str, Any]:
@@ -124,7 +157,7 @@ def read_settings(given: Mapping[str, Any]) -> tuple[TrainConfig, list[Trainer]]
     methods = as_list(values.get("methods", TrainConfig.model_fields["methods"].default))
     if not (classes := list(map(find_trainer_class, methods))):
         raise UsageError(f"Name at least one method: {', '.join(METHODS)}.")
-    taken = {UNTRAINED, *TrainConfig.model_fields.keys() - METHODS}
+    taken = {UNTRAINED, START, *TrainConfig.model_fields.keys() - METHODS}
     tables = {name: values.pop(name, {}) for name in dict.fromkeys(each.name for each in classes) if name not in taken}
     for name in (name for name, table in tables.items() if not isinstance(table, dict)):
         raise UsageError(f"The option {name!r} must be a table of that method's settings.")

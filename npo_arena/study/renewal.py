@@ -1,6 +1,6 @@
 """Continue a run whose record may not hold for today's agents and scorers: score it again, or play it again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
@@ -44,13 +44,15 @@ def _adopt(store: RunStore, asked: Manifest, changes: Sequence[Change]) -> RunSt
         store.connection.apply(*changes)
         store.log().forget(WRONG_SETTING)
         store.set_manifest(restore(store.manifest, asked, ()).carry_over(store.manifest))
-    for log in store.logs() if changes else ():
-        if log.key.name in asked.methods and not (log.event(TRAINED) or log.event(POINT)):
+    for log in store.trainings() if changes else ():
+        if not (log.event(TRAINED) or log.event(POINT)):
             (store.policy_folder(log.key) / policy.FILE).unlink(missing_ok=True)
     return store
 
 
 def _renew(store: RunStore, asked: Manifest, outdated: Sequence[Part], plan: Plan) -> None:
+    if joint := {task.name: task for task in plan.tasks if task.name in plan.joint}:
+        _renew_joint(store, outdated, plan, joint)
     for task in plan.tasks:
         game = Part("games", task.name)
         is_rescored = has_other_scorer(game.read(store.manifest), game.read(asked))
@@ -67,6 +69,18 @@ def _renew(store: RunStore, asked: Manifest, outdated: Sequence[Part], plan: Pla
             store.log(task.name).forget(ANSWERS)
 
 
+def _renew_joint(store: RunStore, outdated: Sequence[Part], plan: Plan, tasks: Mapping[str, Task]) -> None:
+    """Its tests at every game rest on all that it was trained on."""
+    for log in store.trainings():
+        if any(
+            {Part("games", game), *_list_parts(log, task, plan)}.intersection(outdated) for game, task in tasks.items()
+        ):
+            for each in (log, *store.tests_of(log)):
+                each.clear()
+        elif not all(isinstance(task, GameTask) and task.game.is_built_in for task in tasks.values()):
+            _rescore_training(store, log, tasks)
+
+
 def _list_parts(log: Log, task: Task, plan: Plan) -> set[Part]:
     """The players and prompts that made a log."""
     name, method = log.key.name, plan.methods.get(log.key.name)
@@ -78,15 +92,20 @@ def _list_parts(log: Log, task: Task, plan: Plan) -> set[Part]:
     return {Part("agents", name), Part("agents", log.key.against), Part("methods", name), *map(Part, keys)}
 
 
-def _rescore(store: RunStore, log: Log, task: Task, asked: Manifest) -> None:
-    """A training is undone from the first episode that would have taught it something else."""
+def _rescore_training(store: RunStore, log: Log, tasks: Mapping[str, Task]) -> None:
+    """It is undone from the first episode that would have taught it something else."""
     for number, start in log.starts(is_test=False).items():
+        task = tasks[start.game]
         old, new = _score_again(log, task, number, start if can_start(task, start) else None, is_test=False)
         if not new or (old.score, old.outcome.ending) != (new.score, new.outcome.ending):
-            rewind_training(store, log, task, number)
+            rewind_training(store, log, tasks, number)
             break
+
+
+def _rescore(store: RunStore, log: Log, task: Task, asked: Manifest) -> None:
+    _rescore_training(store, log, {"": task})
     size = asked.count_boards(task.name) * task.seats
-    starts = dict(enumerate(boards.stream(task, "test", asked.seed, range(size))))
+    starts = dict(enumerate(boards.stream_scored(task, asked.split, asked.seed, size)))
     for number, start in log.starts(is_test=True).items():
         # Beyond a lowered number of boards, a game's episode keeps its own start.
         now = starts.get(number) or (start if can_start(task, start) else None)
@@ -95,7 +114,7 @@ def _rescore(store: RunStore, log: Log, task: Task, asked: Manifest) -> None:
             agents = log.agents(number, is_test=True)
             log.remove(number, is_test=True)
             if new:
-                log.add(number, new, agents)
+                log.add(number, new, agents, is_test=True)
     if store.manifest.games[task.name].get("rows") != task.identity.get("rows"):  # Their numbers are other rows' now.
         log.forget(FAILED_TEST)
         log.forget(TRAINED_ON)

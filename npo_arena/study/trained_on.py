@@ -35,7 +35,7 @@ def read_trained_boards(folder: Path, task: Task) -> set[str]:
 
 def leave_out_trained_boards(store: RunStore, log: Log, task: Task, seen: Collection[str], first: int = 0) -> None:
     """From the test's episode `first` on. A game with no other start is tested on these, and the table says so."""
-    if not seen:
+    if not seen or store.manifest.split != "test":
         return
     starts = boards.starts(task, "test", store.manifest.seed, range(store.test_size(task.name)))
     fingerprint = cache(task.fingerprint)

@@ -31,7 +31,7 @@ def transfer(folder: Name, students: str | Sequence[str], *, games: Any = None, 
         raise UsageError(f"{folder} holds an adapter, which fits only its own model. Only a prompt can be transferred.")
     with database.reading(folder.parents[1]) as store:
         run, game = store.manifest, folder.parent.name
-    games = as_list(games) or _built_in(game, run.games[game])
+    games = as_list(games) or [_built_in(each, run.games[each]) for each in run.joint or [game]]
     if not saved.trained_on:
         tasks = find_tasks(as_list(games), options.get("data", {}))
         seen = sorted(each for task in tasks for each in read_trained_boards(folder, task))

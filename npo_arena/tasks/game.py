@@ -19,6 +19,7 @@ class GameTask:
 
     game: Game
     opponent_prompt: str = NEUTRAL_PROMPT
+    is_self_play: bool = False  # The opponent's draws then differ between the samples of a board, as it learns too.
 
     @property
     def name(self) -> str:
@@ -86,7 +87,8 @@ class GameEpisode:
         if player == start.seat:
             prompt, seed = self._prompts[_PROMPT_NAME], derive_seed("learner", start.board, player, start.sample, turn)
         else:
-            prompt, seed = self._task.opponent_prompt, derive_seed("opponent", start.board, player, turn)
+            sample = [start.sample] if self._task.is_self_play else []
+            prompt, seed = self._task.opponent_prompt, derive_seed("opponent", start.board, player, turn, *sample)
         legal = state.legal_actions()
         examples = state.known_actions() if legal is None else ()
         position = state if self._game.information == "perfect" else None

@@ -13,7 +13,7 @@ from npo_arena.core.records import Pairing
 from npo_arena.trainers.run import Run
 from npo_arena.trainers.workload import Workload
 
-METHODS = ("npo", "gepa", "grpo", "opro")
+METHODS = ("npo", "gepa", "grpo", "opro", "protegi", "mipro")
 BUILT_IN = "npo_arena.trainers."  # Begins the name of a built-in method's module.
 _ENTRY_POINTS = "npo_arena.trainers"
 
@@ -60,9 +60,10 @@ class Trainer(plugins.Plugin, ABC):
 
 def _hash_code(trainer: Trainer) -> str | None:
     """None for a built-in or installed method, which its name stands for."""
+    if trainer.__module__.startswith(BUILT_IN):
+        return None
     installed = entry_points(group=_ENTRY_POINTS, name=trainer.name)
-    is_installed = any(entry.load() is type(trainer) for entry in installed)
-    return None if trainer.__module__.startswith(BUILT_IN) or is_installed else hash_class(type(trainer))
+    return None if any(entry.load() is type(trainer) for entry in installed) else hash_class(type(trainer))
 
 
 def find_trainer_class(method: Any) -> type[Trainer]:
@@ -70,12 +71,11 @@ def find_trainer_class(method: Any) -> type[Trainer]:
     if issubclass(kind := method if isinstance(method, type) else type(method), Trainer):
         return cast(type[Trainer], plugins.check_class(kind))
     method = str(method)
-    installed = {entry.name.lower(): entry for entry in entry_points(group=_ENTRY_POINTS)}
     if method.lower() in METHODS:
         found = plugins.find_in_module(import_module(BUILT_IN + method.lower()), Trainer)
     elif method.lower().endswith(".py"):
         found = plugins.load_from_file(Path(method).expanduser(), Trainer)
-    elif method.lower() in installed:
+    elif method.lower() in (installed := {entry.name.lower(): entry for entry in entry_points(group=_ENTRY_POINTS)}):
         found = plugins.load_entry_point(installed[method.lower()], Trainer)
     else:
         raise unknown("method", method, [*METHODS, *installed])

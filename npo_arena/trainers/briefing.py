@@ -5,8 +5,9 @@ from pathlib import PurePath
 
 from npo_arena.agents.language_model import ModelAgent
 from npo_arena.agents.spec import ModelBacked
-from npo_arena.core.protocols import Agent, Task
+from npo_arena.core.protocols import Agent
 from npo_arena.core.records import Episode
+from npo_arena.tasks.curriculum import Curriculum
 
 _SCRIPTED = {
     "random": "a program that picks its moves uniformly at random",
@@ -14,15 +15,17 @@ _SCRIPTED = {
 }
 
 
-def write_briefing(task: Task, student: Agent, opponent: Agent, episodes: Sequence[Episode]) -> str:
-    """The episodes show how the student's answers are drawn at this task."""
-    is_game = task.pool("train") is None
+def write_briefing(curriculum: Curriculum, student: Agent, opponent: Agent | None, episodes: Sequence[Episode]) -> str:
+    """The episodes show how the student's answers are drawn at this task. There is no opponent in self-play."""
+    is_game = not curriculum.has_questions
+    games = [game for game in curriculum.tasks if game]
     facts = [
         f"The instruction is the system message of the {'player' if is_game else 'student'}, {_describe(student)}.",
+        f"The one instruction must serve for all of these games: {', '.join(games)}." if games[1:] else "",
         _describe_reasoning(student),
         _describe_moves(student, episodes) if is_game else "",
-        _describe_opponent(task, student, opponent) if is_game else "",
-        "Scores range from {:g} to {:g}, and higher is better.".format(*task.score_range),
+        _describe_opponent(curriculum.seats, student, opponent) if is_game else "",
+        "Scores range from {:g} to {:g}, and higher is better.".format(*curriculum.score_range),
     ]
     return "\n".join(f"- {fact}" for fact in facts if fact)
 
@@ -54,8 +57,12 @@ def _describe_moves(student: Agent, episodes: Sequence[Episode]) -> str:
     return f"Its move is {drawn} among the legal ones, so it is always legal and needs no advice on format."
 
 
-def _describe_opponent(task: Task, student: Agent, opponent: Agent) -> str:
-    if task.seats == 1:
+def _describe_opponent(seats: int, student: Agent, opponent: Agent | None) -> str:
+    if seats == 1:
         return "The game has no opponent."
+    if opponent is None:
+        return (
+            "The opponent is the player itself, under its best instruction so far. The player takes each seat in turn."
+        )
     who = "a frozen copy of the player" if opponent is student else _describe(opponent)
     return f"The opponent is {who}, and does not see changes to the instruction. The player takes each seat in turn."

@@ -71,10 +71,13 @@ class Grpo(Trainer):
         student = require_model_agent(run.student)
         weights, adapter = student.load_weights(), self._adapter(student, run.seed)
         policy = Policy(start.prompts, adapter)
-        decoder, untrained = (TrieDecoder(each.engine, weights.chat, student.decoding) for each in (adapter, weights))
+        decoder, untrained = (
+            TrieDecoder(each.engine, weights.chat, student.decoding) for each in (adapter, student.adapter or weights)
+        )
         optimizer = torch.optim.AdamW(adapter.parameters, lr=self.learning_rate, weight_decay=0.0)
         if checkpoint := run.restore():
             _load_state(checkpoint, adapter, optimizer)
+        run.offer(policy)
         while run.left >= self.group:
             seats = run.draw(run.seats)
             starts = [
@@ -84,14 +87,13 @@ class Grpo(Trainer):
             ]
             if not (episodes := run.play(policy, starts)):
                 continue
-            advantages = compute_advantages(episodes, run.score_range)
+            sides = [side for episode in episodes for side in run.list_sides(episode)]
+            advantages, size = compute_advantages(sides, run.score_range), self.group * len(sides) // len(episodes)
             replies = [
                 reply
-                for episode, advantage in zip(episodes, advantages, strict=True)
+                for episode, advantage in zip(sides, advantages, strict=True)
                 if advantage or self.kl
-                for reply in build_replies(
-                    decoder, run.learner_turns(episode), advantage / self.group, self.kl / self.group
-                )
+                for reply in build_replies(decoder, run.learner_turns(episode), advantage / size, self.kl / size)
             ]
             record = {"equal_rewards": not any(advantages), **_summarise_group(episodes)}
             if replies:
@@ -123,6 +125,9 @@ class Grpo(Trainer):
         return {**_summarise_steps(steps, self.clip), "gradient_norm": fmean(norms)}
 
     def _adapter(self, student: Agent, seed: int) -> Adapter:
+        """A student that has one goes on from a copy of it."""
+        if trained := require_model_agent(student).adapter:
+            return trained.copy()
         return Adapter.create(require_model_agent(student).load_weights(), self.rank, self.alpha, self.targets, seed)
 
 

@@ -1,7 +1,7 @@
 """All that a trainer can touch. The boards, seats, opponent, budget and record are kept here, once."""
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,19 +10,21 @@ from typing import Any
 from npo_arena.agents.language_model import ModelAgent
 from npo_arena.agents.policy import Policy
 from npo_arena.core.errors import StoreError, UsageError
-from npo_arena.core.protocols import Agent, Task, Teacher, find_backend
+from npo_arena.core.prompts import join_prompts
+from npo_arena.core.protocols import Agent, Teacher, find_backend
 from npo_arena.core.records import Choice, Decision, Episode, Pairing, Start, TeacherReply
 from npo_arena.core.seeds import derive_seed
 from npo_arena.core.usage import Usage, complete_usage, metering
 from npo_arena.core.values import fix_order
-from npo_arena.rollout.episode import open_episodes, seat_agents
+from npo_arena.rollout.episode import EpisodeSpec, open_episodes, seat_agents
 from npo_arena.rollout.failures import FailureLimit
 from npo_arena.rollout.replay import replay_learner_turns
 from npo_arena.rollout.scheduler import Scheduler
 from npo_arena.store.checkpoint import Arrays, Cursor, load_checkpoint, save_checkpoint
 from npo_arena.store.events import TEACHER, Kind, find_kind
 from npo_arena.store.log import Log
-from npo_arena.tasks.boards import TrainingBoards
+from npo_arena.tasks.curriculum import Curriculum
+from npo_arena.tasks.game import GameTask
 from npo_arena.trainers.briefing import write_briefing
 
 
@@ -30,10 +32,10 @@ from npo_arena.trainers.briefing import write_briefing
 class Terms:
     """What is the same for every method."""
 
-    task: Task
-    boards: TrainingBoards
+    curriculum: Curriculum
     student: Agent
-    opponent: Agent
+    start: Policy
+    opponent: Agent | None  # None in self-play.
     teacher: Teacher | None
     budget: int
     pairing: Pairing
@@ -48,9 +50,10 @@ class Run:
     ) -> None:
         """`offer` is told the episodes spent and each offered policy. Checkpoints need a folder."""
         self._terms, self._log, self._scheduler, self._offer, self._folder = terms, log, scheduler, offer, folder
-        self.student, self.seats, self.score_range = terms.student, terms.task.seats, terms.task.score_range
-        self.has_questions = terms.task.pool("train") is not None  # Rather than a game's boards.
-        self.seed = derive_seed("trainer", terms.task.name, log.key.label, terms.seed)
+        self._curriculum, self._current = terms.curriculum, terms.start
+        self.student, self.seats, self.score_range = terms.student, terms.curriculum.seats, terms.curriculum.score_range
+        self.has_questions = terms.curriculum.has_questions  # Rather than a game's boards.
+        self.seed = derive_seed("trainer", log.key.game, log.key.label, terms.seed)
         self.cursor = Cursor()
 
     @property
@@ -61,10 +64,10 @@ class Run:
     def draw(self, count: int) -> list[Start]:
         """The next starts of the training stream, which is the same for every method."""
         self.cursor.drawn += operator.index(count)  # A checkpoint stores it as JSON.
-        return self._terms.boards.starts("train", range(self.cursor.drawn - count, self.cursor.drawn))
+        return self._curriculum.starts("train", range(self.cursor.drawn - count, self.cursor.drawn))
 
     def validation(self, count: int) -> list[Start]:
-        return self._terms.boards.starts("validation", range(count))
+        return self._curriculum.starts("validation", range(count))
 
     def play(self, policy: Policy, starts: Iterable[Start]) -> list[Episode]:
         """Each episode counts against the budget, validation too. One that got no answer is left out of the list."""
@@ -79,20 +82,34 @@ class Run:
         if any(start.split == "test" for start in starts):
             raise UsageError("A trainer cannot play test boards.")
         if terms.pairing == "rollout":
-            stream = terms.boards.starts("train", numbers)
+            stream = self._curriculum.starts("train", numbers)
             starts = [replace(given, split=asked.split) for given, asked in zip(stream, starts, strict=True)]
         self.cursor.spent += len(starts)
-        self.cursor.on_test_boards += sum(terms.boards.is_tested(start.board) for start in starts)
-        agent = policy.agent(self.student)
-        specs = (seat_agents(terms.task, start, policy.prompts, agent, terms.opponent) for start in starts)
+        self.cursor.on_test_boards += sum(map(self._curriculum.is_tested, starts))
+        specs = self._seat(policy, starts)
         limit = FailureLimit(self._log, terms.budget, is_test=False)
         episodes = open_episodes(self._log, specs, numbers, limit, with_samples=policy.adapter is not None)
         self._scheduler.play(episodes, len(starts), is_test=False)
         # As they were stored, so that a continued run sees just the same.
-        return [self._log.episode(number, is_test=False) for number in numbers]
+        stored = (self._log.episode(number, is_test=False) for number in numbers)
+        return [episode and self._curriculum.rescale(episode) for episode in stored]
+
+    def _seat(self, policy: Policy, starts: Sequence[Start]) -> Iterator[EpisodeSpec]:
+        agent, opponent = policy.agent(self.student), self._terms.opponent
+        rival = opponent or (agent if policy == self._current else self._current.agent(self.student))
+        for start in starts:
+            if isinstance(task := self._curriculum.tasks[start.game], GameTask) and not opponent:
+                task = replace(task, opponent_prompt=join_prompts(self._current.prompts), is_self_play=True)
+            yield seat_agents(task, start, policy.prompts, agent, rival)
+
+    def list_sides(self, episode: Episode) -> list[Episode]:
+        """The episode from each seat that the learner may have taken: in self-play both, and otherwise one."""
+        is_self_play = self._terms.opponent is None and len(episode.outcome.scores) > 1
+        return [episode, episode.swap_seats()] if is_self_play else [episode]
 
     def offer(self, policy: Policy) -> None:
-        """Name the policy that training would return now, for the learning curve. No result comes back."""
+        """Name the policy that training would return now, for the learning curve and as the opponent in self-play."""
+        self._current = policy
         self._offer(self.cursor.spent, policy)
 
     def checkpoint(self, arrays: Arrays) -> None:
@@ -114,11 +131,11 @@ class Run:
         return self._scheduler.call(None if plays_here else "this process", function)
 
     def learner_turns(self, episode: Episode) -> list[tuple[Decision, Choice]]:
-        return replay_learner_turns(self._terms.task, episode)
+        return replay_learner_turns(self._curriculum.tasks[episode.start.game], episode)
 
     def write_briefing(self, episodes: Sequence[Episode]) -> str:
         """For the teacher: the student, how it answered in these episodes, the opponent and the range of scores."""
-        return write_briefing(self._terms.task, self.student, self._terms.opponent, episodes)
+        return write_briefing(self._curriculum, self.student, self._terms.opponent, episodes)
 
     def teacher_fits(self, request: str) -> bool:
         return self._teacher.fits(request)

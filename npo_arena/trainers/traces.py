@@ -1,7 +1,8 @@
 """Episodes as text for a teacher, cut by one rule when they exceed its context."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from npo_arena.core.errors import UsageError
@@ -33,11 +34,17 @@ class Cut(NamedTuple):
 def fit(batches: Sequence[Sequence[Episode]], render: Render, fits: Callable[[str], bool]) -> tuple[str, Cut]:
     """The request with the mildest cut that fits."""
     episodes = [episode for batch in batches for episode in batch]
-    texts = [turn.observation for episode in episodes for turn in episode.turns if turn.by_learner]
-    rules = find_shared_opening(texts + [episode.outcome.ending for episode in episodes])
+    texts = defaultdict[str, list[str]](list)  # By game, of which a joint training has several.
+    for episode in episodes:
+        texts[episode.start.game] += [
+            *(turn.observation for turn in episode.turns if turn.by_learner),
+            episode.outcome.ending,
+        ]
+    rules = {game: find_shared_opening(each) for game, each in texts.items()}
+    all_rules = "".join(f"In {game}:\n{text}" if game else text for game, text in rules.items())
 
     def write(cut: Cut) -> str:
-        return render(rules.strip(), [_write_batch(batch, rules, cut) for batch in batches])
+        return render(all_rules.strip(), [_write_batch(batch, rules, cut) for batch in batches])
 
     if fits(whole := write(Cut())):
         return whole, Cut()
@@ -64,12 +71,12 @@ def _list_cuts(episodes: Sequence[Episode], batch_size: int) -> Iterator[Cut]:
         yield cut._replace(turns=1)
 
 
-def _write_batch(batch: Sequence[Episode], rules: str, cut: Cut) -> list[Trace]:
+def _write_batch(batch: Sequence[Episode], rules: Mapping[str, str], cut: Cut) -> list[Trace]:
     """The middling episodes go first, so that the worst and the best remain."""
     ranked, kept = sorted(range(len(batch)), key=lambda place: batch[place].score), cut.episodes or len(batch)
     shown = {*ranked[: (kept + 1) // 2], *ranked[::-1][: kept // 2]}
     return [
-        Trace(_write_episode(episode, rules, cut) if place in shown else None, episode.score)
+        Trace(_write_episode(episode, rules[episode.start.game], cut) if place in shown else None, episode.score)
         for place, episode in enumerate(batch)
     ]
 
@@ -81,7 +88,8 @@ def _write_episode(episode: Episode, rules: str, cut: Cut) -> str:
         first, left_out = cut.turns // 2, len(own) - cut.turns
         lines[own[first] : own[first + left_out]] = [f"({left_out} turns left out)"]
     heading = "Feedback" if any(turn.stage for turn in episode.turns) else "Final position"
-    return "\n".join([*lines, f"{heading}:\n{episode.outcome.ending.removeprefix(rules)}"])
+    title = [f"Game: {episode.start.game}"] if episode.start.game else []
+    return "\n".join([*title, *lines, f"{heading}:\n{episode.outcome.ending.removeprefix(rules)}"])
 
 
 def _write_turn(turn: Turn, rules: str, most_characters: int | None) -> str:

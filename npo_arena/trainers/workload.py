@@ -22,3 +22,4 @@ class Workload:
     requests: tuple[Sequence[TeacherRequest], Sequence[TeacherRequest]] | None = None
     unrevised: int = 0  # Episodes that are sure to be played under the first prompt.
     adapters: int = 0  # Versions of an adapter that are played. With any, the trained policy is sure to be tested.
+    added_characters: int = 0  # The most that the method itself writes into a prompt, beside the teacher's text.

@@ -117,7 +117,7 @@ def test_exact_repeats_do_not_narrow_an_interval():
 
 
 def test_every_pair_is_corrected_for_the_whole_table_and_the_rows_load_into_pandas():
-    options = {"boards": 40, "opponent": "random", "report": False}
+    options = {"boards": 40, "opponent": "random", "baselines": False, "report": False}
     results = arena.bench(["TicTacToe", "ConnectFour"], ["random", first(), first("twin")], **options)
     assert [(each.name, each.against) for each in results.overall] == [
         ("first", "random"),

@@ -127,3 +127,19 @@ def test_a_local_models_revision_follows_its_weights_and_an_old_stamp_is_convert
     weights = (copy / "model.safetensors").read_bytes()
     (copy / "model.safetensors").write_bytes(weights[:-4] + bytes([weights[-4] ^ 1]) + weights[-3:])
     assert revision(copy) != revision(original)
+
+
+def test_a_released_ranking_opens_whole():
+    episodes, _ = json.loads((DATA / "format-5" / "ranking.json").read_text())
+    folder = unpack("format-5/ranking.sql")
+    assert json.loads(json.dumps(list(arena.episodes(folder, turns=True)))) == episodes
+    assert [each.name for each in arena.results(folder).ratings] == ["reference", "random"]
+
+
+def test_a_run_of_format_4_grows_in_place():
+    folder = unpack("format-4/run.sql")
+    stored = list(arena.episodes(folder, turns=True))
+    options = {"budget": 6, "boards": 2, "npo": {"minibatch": 2}, "curve": [2], "opponent": "random", "report": False}
+    arena.train(["Nim", "TicTacToe"], methods="npo", agent=Player(), teacher=Teacher(), **options, out=folder)
+    episodes = list(arena.episodes(folder, turns=True))
+    assert (episodes[: len(stored)], {each["game"] for each in episodes[len(stored) :]}) == (stored, {"TicTacToe"})

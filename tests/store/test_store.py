@@ -24,10 +24,10 @@ def record(folder):
 def test_a_run_stopped_at_episode_100_goes_on_to_the_same_record(method, tiny_model, monkeypatch):
     added, add, requests = [], Log.add, []
 
-    def counted(log, number, *episode):
+    def counted(log, number, *episode, **named):
         if stop_at and len(added) >= stop_at:
             raise KeyboardInterrupt
-        add(log, number, *episode)
+        add(log, number, *episode, **named)
         added.append(number)
 
     def train(out):

@@ -1,4 +1,4 @@
-"""Real processes, killed outright. NPO_ARENA_KILLS sets how many kills each method gets."""
+"""Real processes, killed outright. NPO_ARENA_KILLS sets how many kills each case gets."""
 
 import os
 import random
@@ -9,11 +9,13 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import npo_arena as arena
+from npo_arena.trainers.base import METHODS
 from support.endpoint import answering, completion
 from support.scripted import Dial, Player, Teacher
 
@@ -45,24 +47,32 @@ def wait_for(count, folder, process):
         time.sleep(0.01)
 
 
-@pytest.mark.parametrize("method", ["npo", "gepa", "grpo"])
-def test_a_run_that_is_killed_at_random_moments_ends_with_the_unbroken_record(method, tiny_model):
+@pytest.mark.parametrize(
+    ("methods", "more"),
+    [(METHODS, {}), (["gepa", "grpo"], {"joint": True, "opponent": "self"})],
+    ids=["all methods", "joint self-play"],
+)
+def test_a_run_that_is_killed_at_random_moments_ends_with_the_unbroken_record(methods, more, tiny_model):
     def teacher(_, body):
         return (404, {}) if body is None else completion(f"```Prompt {len(str(body))}```")
 
-    moments = random.Random(method)
+    moments = random.Random(len(methods))
     with answering(teacher) as (url, requests):
-        options = {"agent": tiny_model, "teacher": f"openai:m@{url}", "budget": 120, "boards": 10, "think": 0}
+        options = {"agent": tiny_model, "teacher": f"openai:m@{url}", "budget": 48, "boards": 4, "think": 0}
         options["precision"] = "float32"  # In bfloat16, the other batches of a continued run can change a draw.
-        arena.train("TicTacToe", methods=method, out="whole", report=False, **options)
+        train = partial(
+            arena.train, ["TicTacToe", "Nim"], methods=methods, baselines=False, report=False, **options, **more
+        )
+        assert all(0 < row.spent <= 48 for row in train(out="whole").rows if row.name != "untrained")
         total, asked = len(rows("whole")), len(requests)
         command = [
             *COMMAND,
             "train",
             "TicTacToe",
-            "--method",
-            method,
-            *(f"--{key}={value}" for key, value in options.items()),
+            "Nim",
+            "--no-baselines",
+            *(f"--method={method}" for method in methods),
+            *(f"--{key}={value}".removesuffix("=True") for key, value in (options | more).items()),
         ]
         for kill in range(KILLS):
             requests.clear()
@@ -71,7 +81,7 @@ def test_a_run_that_is_killed_at_random_moments_ends_with_the_unbroken_record(me
                 time.sleep(moments.random() / 20)
                 process.kill()
             kept = rows(out)
-            arena.train("TicTacToe", methods=method, out=out, report=False, **options)
+            train(out=out)
             assert (process.returncode, record(out)) == (-signal.SIGKILL, up_to_rounding(record("whole")))
             assert kept <= rows(out)
             assert asked <= len(requests) <= asked + 2  # The second probe, and a reply that was on its way.

@@ -289,3 +289,15 @@ def test_a_verifier_that_cannot_run_is_an_error_before_any_episode(constraint, m
 def test_the_presets_add_up_to_the_papers_rollouts(preset, npo, gepa, capsys):
     assert main(["train", "--preset", preset, "--dry-run"]) == 0
     assert re.search(rf"npo +{npo:,} .*\n.*gepa +{gepa:,} ", capsys.readouterr().out)
+
+
+@pytest.mark.parametrize("method", ["protegi", "mipro"])
+def test_a_search_revises_each_stage_and_shows_its_teacher_no_test_row(method):
+    student = Player(lambda decision: follow_the_hops(decision) if f"Do {decision.stage}." in decision.prompt else "no")
+    teacher = Teacher(lambda _: "\n".join(f"### {stage}\nDo {stage}." for stage in STAGES))
+    options = {"methods": method, "agent": student, "teacher": teacher, "budget": 60, "report": False}
+    results = arena.train(f"hotpotqa:{write('rows.jsonl', TOWNS)}", **options)
+    assert [row.mean for row in results.rows] == [0, 1]
+    tested = (each for each in arena.episodes(results.folder, turns=True) if each["split"] == "test")
+    questions = {re.search(r"poet\d+\?", each["turns"][0]["observation"])[0] for each in tested}
+    assert not any(question in request for question in questions for request in teacher.requests)

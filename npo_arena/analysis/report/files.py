@@ -16,7 +16,7 @@ def write_tables(folder: Path, results: Results, entries: Entries) -> None:
     for name, rows, table in (
         ("results", results.rows, tables.scores(results)),
         ("pairs", results.pairs, tables.pairs(results.pairs)),
-        ("overall", results.overall, tables.overall(results)),
+        ("overall", results.over_games, tables.overall(results)),
         ("ratings", results.ratings, rating_tables.leaderboard(results)),
         ("game_ratings", results.game_ratings if (by_game := rating_tables.by_game(results)) else (), by_game),
         ("matches", results.matches, rating_tables.matches(results)),
@@ -33,7 +33,8 @@ def write_tables(folder: Path, results: Results, entries: Entries) -> None:
         | {"parent": version.parent, "mean": version.mean, "tested": version.is_tested, "prompt": version.text}
         for found in entries.values()
         for entry in found
-        for log in entry.logs
+        if entry.shows_training
+        for log in entry.trainings
         for version in versions(log)
     ]
     if prompts:

@@ -37,9 +37,13 @@ def describe_game(
         "pairs": tables.drop_columns(tables.pairs(pairs), "Game"),
         "precision": tables.drop_columns(tables.precision(pairs, detect), "Game"),
         "curves": draw_curves(canvas, entries, rows, baselines) if methods else None,
-        "diagnostics": [(entry.label, *drawn) for entry in methods if (drawn := draw_diagnostics(canvas, entry))],
+        "diagnostics": [
+            (entry.label, *drawn)
+            for entry in methods
+            if entry.shows_training and (drawn := draw_diagnostics(canvas, entry))
+        ],
         "prompts": _list_tested_prompts(finals),
-        "families": [family for entry in finals for family in _list_families(entry, canvas)],
+        "families": [family for entry in finals if entry.shows_training for family in _list_families(entry, canvas)],
         "replays": replays.sample(finals, most_bytes),
         "tries": [(label, event, list(trie.branches(event["actions"]))) for label, event in tries],
     }
@@ -69,8 +73,8 @@ def _list_tested_prompts(entries: Sequence[Entry]) -> dict[str, list[str]]:
 
 def _list_families(entry: Entry, canvas: Canvas) -> Iterator[dict[str, Any]]:
     answers = leakage.answers_of(entry)
-    for log in entry.logs:
-        if not (family := versions(log)) or any(event["adapter"] for event in log.events(TRAINED)):
+    for log in entry.trainings:
+        if not (family := versions(log)) or (not family[1:] and any(event["adapter"] for event in log.events(TRAINED))):
             continue
         name = entry.label_of(log)
         hits = [answers.found_in(version.prompts) for version in family] if answers else []

@@ -89,7 +89,7 @@ def write_page(
 def _draw_scores(found: Results, finals: Sequence[Entry], firsts: dict[str, str], canvas: Canvas) -> dict[str, Any]:
     """`firsts` has the name of each game's first row."""
     gains = [each for each in found.pairs if each.against == firsts[each.game]]
-    gains[:0] = [each for each in found.overall if gains and each.against == gains[0].against]
+    gains[:0] = [each for each in found.over_games if gains and each.against == gains[0].against]
     final = {(entry.game, entry.label) for entry in finals}
     skilled = [row for row in found.rows if row.skill is not None and (row.game, row.name) in final]
     # With these, the verdict would be out of view. The pairs have the first, and the top of the page the second.

@@ -18,15 +18,17 @@ def describe_setup(manifests: Sequence[Manifest], results: Results) -> dict[str,
 
 def _list_facts(manifest: Manifest, results: Results) -> Iterator[tuple[str, str]]:
     if manifest.student is not None:
-        yield "Student", _describe_player(manifest.student)
+        yield (
+            "Student",
+            _describe_player(manifest.student) + (", trained before" if manifest.student.get("prompt") else ""),
+        )
     yield from (
         ("Agents", _describe_player(manifest.agents[name], name)) for name in manifest.names if name in manifest.agents
     )
     teachers = [manifest.teacher, *(method.get("teacher") for method in manifest.methods.values())]
     yield from (("Teacher", _describe_player(teacher)) for teacher in teachers if teacher)
     if manifest.methods:
-        repeats = f", {manifest.repeats} times" if manifest.repeats > 1 else ""
-        yield "Training", f"{', '.join(manifest.methods)}, each with {manifest.budget:,} episodes a game{repeats}"
+        yield "Training", _describe_training(manifest)
     named = {row.game: row.opponent for row in results.rows}
     for game in manifest.games:
         if (opponent := manifest.find_opponent(game)) is not None:
@@ -37,18 +39,21 @@ def _list_facts(manifest: Manifest, results: Results) -> Iterator[tuple[str, str
     by_size = defaultdict(list)
     for game in manifest.games:
         by_size[manifest.count_boards(game)].append(game)
-    yield from (
-        (
-            "Games",
-            f"{', '.join(games)}, on {size:,} test {'board' if size == 1 else 'boards'}{' each' if games[1:] else ''}",
-        )
-        for size, games in by_size.items()
-    )
+    for size, games in by_size.items():
+        boards = f"{'test' if manifest.split == 'test' else 'training'} {'board' if size == 1 else 'boards'}"
+        yield "Games", f"{', '.join(games)}, on {size:,} {boards}{' each' if games[1:] else ''}"
+
+
+def _describe_training(manifest: Manifest) -> str:
+    games = f" for {', '.join(manifest.joint)} together" if manifest.joint else " a game"
+    repeats = f", {manifest.repeats} times" if manifest.repeats > 1 else ""
+    rival = ", against itself" if manifest.self_play else ""
+    return f"{', '.join(manifest.methods)}, each with {manifest.budget:,} episodes{games}{rival}{repeats}"
 
 
 def _describe_opponent(identity: Stored, manifest: Manifest, name: str) -> str:
     if identity == manifest.student:
-        return "the untrained student"
+        return "the student before training"
     return _describe_player(identity, "" if "model" in identity else name)
 
 

@@ -41,8 +41,8 @@ def draw_curves(
         places = dict(zip(tested, _move_apart([rows[test].spent for test in tested], gap), strict=True))
         for place, method in enumerate(methods):
             look = canvas.look(method.label)
-            for log in method.logs:
-                if played := log.training_scores():
+            for log in method.trainings:
+                if played := log.training_scores(method.game):
                     count = min(_MOST_POINTS, len(played) // _LEAST_EPISODES_IN_POINT)
                     axes.plot(*_average(played, count), color=look["color"], alpha=0.4, marker=".", markersize=3)
             own = [test for test in tested if (entries[test].store, entries[test].name) == (method.store, method.name)]
@@ -85,7 +85,7 @@ def _draw_levels(axes: Any, first: Result, baselines: Sequence[Result]) -> None:
 
 def draw_diagnostics(canvas: Canvas, entry: Entry) -> tuple[Markup, list[str]] | None:
     """GRPO's measures of each group, with the titles of the panels. None for a method that records no groups."""
-    trainings: list[Sequence[Mapping[str, Any]]] = [log.events(GROUP) for log in entry.logs]
+    trainings: list[Sequence[Mapping[str, Any]]] = [log.events(GROUP) for log in entry.trainings]
     if not (keys := [key for key in DIAGNOSTICS if any(key in group for groups in trainings for group in groups)]):
         return None
     rows = -(-len(keys) // 2)

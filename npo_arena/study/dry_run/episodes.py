@@ -46,10 +46,10 @@ class Match:
         seat = Seat(self.learner, self.learner.prompt, revision)
         return self._cover(self._measure(seat, is_own=True), played)
 
-    def bound_opponent(self, played: int) -> Bounds:
+    def bound_opponent(self, played: int, revision: float = 0) -> Bounds:
         if not self.samples:  # Only a data set is absent, and it has no opponent.
             return NOTHING
-        return self._cover(self._measure(self._opponent, is_own=False), played)
+        return self._cover(self._measure(self._opponent._replace(revision=revision), is_own=False), played)
 
     def _cover(self, samples: list[list[Bounds]], played: int) -> Bounds:
         seats = len({playout.episode.start.seat for playout in self.samples[0]})
