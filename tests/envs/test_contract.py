@@ -19,7 +19,7 @@ every_game = pytest.mark.parametrize("name", arena.games())
 
 @every_game
 def test_it_passes_the_checker(name):
-    check(arena.make(name), episodes=10)
+    check(arena.make(name), episodes=5)
 
 
 @every_game

@@ -111,7 +111,7 @@ def test_a_failing_job_stops_no_other_is_named_and_is_finished_by_the_same_comma
         "        raise ValueError('planted')\n"
         "    return '[0 1]'\n"
     )
-    command = ["bench", *GAMES, "--agent=picky.py", "--agent=random", "--boards=3"]
+    command = ["bench", *GAMES, "--agent=picky.py", "--agent=random", "--boards=3", "--no-baselines"]
     Path("failing").touch()
     assert main([*command, "--out=run"]) == 1
     error = capsys.readouterr().err.splitlines()[-1]

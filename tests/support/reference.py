@@ -5,14 +5,14 @@ from statistics import fmean
 import torch
 
 
-def log_softmax_rows(model, ids, temperature=1.0):
-    return (model(torch.tensor([ids])).logits[0].double() / temperature).log_softmax(1)
+def log_softmax_rows(model, ids, temperature=1.0, last=0):
+    return (model(torch.tensor([ids]), logits_to_keep=last).logits[0, -last:].double() / temperature).log_softmax(1)
 
 
 def action_log_probs(model, prefix, spellings, temperature=1.0):
     local, raw = [], []
     for ids in spellings:
-        rows = log_softmax_rows(model, [*prefix, *ids], temperature)[len(prefix) - 1 :]
+        rows = log_softmax_rows(model, [*prefix, *ids], temperature, last=len(ids) + 1)
         raw.append(sum(rows[depth, token] for depth, token in enumerate(ids)))
         allowed = [
             sorted({other[depth] for other in spellings if other[:depth] == ids[:depth]}) for depth in range(len(ids))

@@ -39,7 +39,16 @@ def test_with_prompts_that_change_only_luck_the_interval_covers_zero():
         return f"[{derive_seed(decision.prompt, decision.seed) % 201 - 100}]"
 
     rows = [
-        train("npo", Player(lucky), seed=seed, budget=8, boards=12, npo={"minibatch": 2}, baselines=False).rows[1]
+        train(
+            "npo",
+            Player(lucky),
+            out=f"run{seed}",
+            seed=seed,
+            budget=8,
+            boards=12,
+            npo={"minibatch": 2},
+            baselines=False,
+        ).rows[1]
         for seed in range(100)
     ]
     assert sum(row.gain != 0 for row in rows) > 60

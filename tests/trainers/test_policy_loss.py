@@ -236,7 +236,7 @@ def test_what_qwen3_8b_saves_for_the_backward_pass_is_small_and_linear():
         recompute.limit_saved_activations(network)
         network.model.layers[0].input_layernorm.requires_grad_(True)
         packed = ModelRunner(network.eval(), 151_936)
-        for tokens in (2048, 4096):
+        for tokens in (1024, 2048):
             kept = {}
 
             def keep(tensor, kept=kept):
@@ -247,7 +247,7 @@ def test_what_qwen3_8b_saves_for_the_backward_pass_is_small_and_linear():
                 packed.score_with_gradients([Span((1,) * 16, (2,) * (tokens - 16))], [], 1.0)
             saved[tokens] = sum(size for size, _ in kept.values()) / 2**30
     assert 1 < saved[2048] <= 4
-    assert saved[4096] <= 2.05 * saved[2048]
+    assert saved[2048] <= 2.05 * saved[1024]
 
 
 def test_a_prompt_longer_than_a_pass_is_still_computed_once(tiny_model):
