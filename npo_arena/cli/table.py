@@ -1,7 +1,9 @@
 """Results on stdout."""
 
 import json
+import shlex
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from npo_arena.analysis import rating_tables, tables
@@ -43,11 +45,22 @@ def show(results: "Results", as_json: bool) -> None:
     for line in (
         *filter(None, [tables.describe_usage(results.usage)]),
         *results.notes,
-        f"Stored in {results.folder}"
-        + (". To add an agent, name it too and give that as --out." if results.ratings else ""),
+        f"Stored in {results.folder}",
         *([f"Report: {results.report}"] if results.report else []),
+        *_suggest_next_steps(results),
     ):
         print(printable(line), file=sys.stderr if as_json else sys.stdout)
+
+
+def _suggest_next_steps(results: "Results") -> Iterator[str]:
+    folder = shlex.quote(str(results.folder))
+    yield f"Next, to read a game move by move: npo-arena replay {folder}"
+    if results.ratings:
+        yield f"To add an agent, repeat the command with one more --agent and with --out {folder}"
+    elif any(row.spent for row in results.rows):
+        yield f"To train for longer, repeat the command with a higher --budget and with --out {folder}"
+    else:
+        yield f"For narrower intervals, repeat the command with more --boards and with --out {folder}"
 
 
 def _select_fields(row: "Result") -> dict[str, object]:
