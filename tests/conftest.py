@@ -1,9 +1,13 @@
+import gc
+
 import pytest
 from huggingface_hub import constants, try_to_load_from_cache
 from hypothesis import settings
 
 from support import tiny
 from support.playthroughs import use_test_words
+
+_SLOWEST = {"test_sweeps", "test_resume", "test_costs", "test_rank", "test_benchmarks", "test_real_model"}
 
 use_test_words()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -36,3 +40,17 @@ def real_model():
     if constants.HF_HUB_OFFLINE and not try_to_load_from_cache(name, "model.safetensors"):
         pytest.skip(f"HF_HUB_OFFLINE is set and {name} is not downloaded")
     return name
+
+
+def pytest_collection_modifyitems(items):
+    """Files that start many processes go first, so that no core waits alone for one at the end."""
+    items.sort(key=lambda item: item.path.stem not in _SLOWEST)
+
+
+def pytest_collection_finish():
+    """Each load of a model collects garbage, which is slow among the libraries' millions of objects."""
+    gc.freeze()
+
+
+def pytest_sessionfinish():
+    gc.unfreeze()

@@ -12,6 +12,8 @@ from unittest.mock import patch
 from npo_arena.core.errors import ModelError, first_line
 from npo_arena.core.extras import import_extra
 
+_LOCAL_TOKEN = secrets.token_hex()  # One for the process, since Ray keeps the first that it reads.
+
 
 @contextmanager
 def connect(address: str | None) -> Iterator[Any]:
@@ -23,17 +25,20 @@ def connect(address: str | None) -> Iterator[Any]:
     settings = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}  # Under `uv run`, Ray would upload the working folder.
     if is_local:
         settings |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # Loopback only.
-        settings["RAY_AUTH_TOKEN"] = secrets.token_hex()  # Else it is kept in a home that the workers do not share.
+        settings["RAY_AUTH_TOKEN"] = _LOCAL_TOKEN  # Else it is kept in a home that the workers do not share.
     with patch.dict(os.environ, settings), tempfile.TemporaryDirectory() as spare_home:
         ray = import_extra("ray", "ray")
+        # Ray reads these two when it is imported, which the program may have done before.
+        constants = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": False, **({"ENABLE_RAY_CLUSTER": False} if is_local else {})}
         if ray.is_initialized():
             yield ray
             return
         try:
-            if is_local:
-                _start(ray, Path(spare_home))
-            else:
-                ray.init(address, log_to_driver=False, logging_level="ERROR")
+            with patch.dict(vars(ray._private.ray_constants), constants):
+                if is_local:
+                    _start(ray, Path(spare_home))
+                else:
+                    ray.init(address, log_to_driver=False, logging_level="ERROR")
         except (OSError, RuntimeError, ValueError) as error:
             raise ModelError(f"Cannot use Ray at {address}: {first_line(error)}") from None
         try:
