@@ -1,5 +1,7 @@
 """A network's linear layers on a CPU, moved to the fastest kernel for their precision."""
 
+import ctypes
+import platform
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
@@ -91,9 +93,16 @@ def pack_groups(network: Any, pack: Callable[[list[nn.Linear]], None]) -> None:
     """Call `pack` on the head and on each group of projections. The kernels pack on one core, so it uses threads."""
     head, groups = network.get_output_embeddings(), find_projections(network)
     with ThreadPoolExecutor(min(torch.get_num_threads(), _MAX_PACKERS)) as pool:
-        list(pool.map(pack, [[head], *groups] if isinstance(head, nn.Linear) else groups))
+        for _ in pool.map(pack, [[head], *groups] if isinstance(head, nn.Linear) else groups):
+            _return_freed_memory()
     # Once glibc has freed so large a block, it keeps a pass's memory instead of faulting it in again for each layer.
     torch.empty(31 << 20, dtype=torch.uint8)
+
+
+def _return_freed_memory() -> None:
+    """glibc would keep the holes that the replaced weights leave, which come to as much as the model."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def find_projections(network: nn.Module) -> list[list[nn.Linear]]:

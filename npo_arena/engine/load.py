@@ -93,8 +93,7 @@ def _load(name: str, revision: str, precision: Precision, device: str) -> LocalM
 
 
 def _swap_kernels(precision: Precision, chat: ChatFormat, network: Any) -> None:
-    if network.get_memory_footprint() > 1 << 30:
-        gc.collect()  # The copy on which the tree was tried would keep the weights that packing frees.
+    gc.collect()  # The copy on which the tree was tried would keep the weights that packing frees.
     fuse_rms_norms(network)
     if precision == "int8":
         quantize(network, chat)
