@@ -37,7 +37,7 @@ class Tested:
             for kind in (FAILED_TEST, TRAINED_ON)
         )
         left_out = {event["board"] for event in self.failures + self.trained_on}  # With its other seat.
-        for board, seat, score, stored in log.tests(size):
+        for board, seat, score, stored in log.transcripts(log.key.game, size, is_test=True):
             if board in left_out:
                 continue
             if (turns := stored["turns"]) and "stage" in turns[0]:
@@ -154,8 +154,13 @@ class Entry:
         met = 0
         for log, test in zip(self.trainings, self.tests, strict=True):
             training = self.store.log(*log.key._replace(point=0))
-            episodes = (training.episode(number, is_test=False) for number in range(count_spent(log)))
-            seen = {hash(turn.observation) for each in episodes if each for turn in each.turns if turn.by_learner}
+            episodes = training.transcripts(self.game, count_spent(log), is_test=False)
+            seen = {
+                hash(stored["opening"] + turn["observation"])
+                for *_, stored in episodes
+                for turn in stored["turns"]
+                if turn["by_learner"]
+            }
             met += sum(test.observations[each] for each in seen)
         return met / max(sum(test.observations.total() for test in self.tests), 1)
 

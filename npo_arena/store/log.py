@@ -123,10 +123,11 @@ class Log:
         ((names,),) = self._select("agents FROM episodes", "AND is_test = ? AND number = ?", is_test, number)
         return list(json.loads(names))
 
-    def tests(self, count: int) -> Iterator[tuple[int, int, float, dict[str, Any]]]:
-        """The first test episodes' board, seat, score and transcript as stored, which is quicker than `episode`."""
-        last, page = -1, "AND is_test = 1 AND number > ? AND number < ? ORDER BY number LIMIT 100"
-        while rows := self._select("number, board, seat, score, transcript FROM episodes", page, last, count):
+    def transcripts(self, game: str, count: int, *, is_test: bool) -> Iterator[tuple[int, int, float, dict[str, Any]]]:
+        """The first episodes' board, seat, score and transcript as stored, which is quicker than `episode`."""
+        columns, last = "number, board, seat, score, transcript FROM episodes", -1
+        page = "AND is_test = ? AND played IN ('', ?) AND number > ? AND number < ? ORDER BY number LIMIT 100"
+        while rows := self._select(columns, page, is_test, game, last, count):
             for last, board, seat, score, text in rows:
                 with self._report_damage(f"episode {last}"):
                     stored = transcript.parse(text)

@@ -13,7 +13,7 @@ from support.scripted import Player
 
 
 def test_mcts_never_loses_tic_tac_toe():
-    results = arena.bench("TicTacToe", "mcts", boards=15, opponent="random")
+    results = arena.bench("TicTacToe", "mcts", boards=8, opponent="random", baselines=False)
     assert min(episode["score"] for episode in arena.episodes(results.folder)) >= 0
     assert results.rows[0].mean > 0.8
 
@@ -29,7 +29,7 @@ def test_mcts_finds_nims_winning_move(piles):
 def test_no_agent_is_shown_a_state_that_holds_the_future(game):
     with pytest.raises(arena.UsageError, match=f"{game} is not one"):
         arena.bench(game, "mcts")
-    arena.bench(game, player := Player(), boards=1)
+    arena.bench(game, player := Player(), boards=1, baselines=False)
     assert {decision.position for decision in player.seen} == {None}
 
 

@@ -65,7 +65,7 @@ def test_the_first_screen_says_who_is_best_by_how_much_how_surely_and_at_what(si
     assert all(f"{value:+.3f}" in evidence for value in (pair.gain, pair.corrected_low, pair.corrected_high))
     assert all(part in setup for part in (tiny_model, "no reasoning", "mcts:2", "Nim, on 20 test boards"))
     claim, evidence, setup = read_first_screen(ranking)
-    assert (claim, "TicTacToe, Nim" in setup) == ("reference is best.", True)
+    assert (claim, "TicTacToe (starts=varied), Nim (starts=varied)" in setup) == ("reference is best.", True)
     assert f"{ranking.ratings[0].lead:.0f} Elo points (95% interval {ranking.ratings[0].lead_low:+.0f}" in evidence
 
 

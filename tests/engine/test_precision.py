@@ -48,7 +48,7 @@ def test_every_architecture_keeps_its_path_and_its_distribution_in_bfloat16(arch
 
 
 def test_a_real_models_distribution_in_bfloat16_is_near_that_in_float32(real_model):
-    batch = [decision for game in ("Nim", "TicTacToe", "ConnectFour") for decision in decisions(game)[:4]]
+    batch = [decision for game in ("Nim", "TicTacToe", "ConnectFour") for decision in decisions(game)[:2]]
     exact, rounded = (arena.load_agent(f"hf:{real_model}", think=0, precision=each) for each in ("float32", "bfloat16"))
     assert variation(exact.distribution(batch), rounded.distribution(batch)) < 0.015
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -15,7 +17,8 @@ def agent(real_model):
 @pytest.mark.parametrize("game", ["Nim", "2048", "Chess"])
 def test_both_distributions_equal_a_plain_forward_pass(real_model, agent, game):
     network = AutoModelForCausalLM.from_pretrained(real_model, dtype=torch.float32)
-    batch = decisions(game)[:4]  # The others share the last one's pass.
+    # The others share the last one's pass. The plain network takes a pass for each action, so few are kept.
+    batch = [replace(each, legal_actions=each.legal_actions[-7:]) for each in decisions(game)[:4]]
     expected = reference.distributions(network, AutoTokenizer.from_pretrained(real_model), batch[1])
     assert agent.model.engine.tree_limit == 8192
     for mode in ("local", "global"):

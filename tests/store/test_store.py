@@ -32,7 +32,7 @@ def test_a_run_stopped_at_episode_100_goes_on_to_the_same_record(method, tiny_mo
 
     def train(out):
         teacher = Teacher(lambda _: f"Prompt {len(requests.append(0) or requests)}")
-        options = {"budget": 144, "boards": 3, "think": 0, "precision": "float32"}
+        options = {"budget": 144, "boards": 3, "think": 0, "precision": "float32", "report": False}
         return arena.train("Nim", methods=method, agent=tiny_model, teacher=teacher, out=out, **options)
 
     monkeypatch.setattr(Log, "add", counted)

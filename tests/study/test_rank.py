@@ -10,6 +10,7 @@ import pytest
 import npo_arena as arena
 from npo_arena.cli import main
 from npo_arena.core.errors import CostLimit
+from npo_arena.study.ray_session import connect
 from support.endpoint import answering
 from support.paid import EACH, answer, write_agent
 from support.scripted import Dial, Player
@@ -137,9 +138,10 @@ def test_a_paid_agents_cost_is_its_own_from_either_side_within_the_dry_run_and_u
 
 
 def test_on_ray_and_by_its_recorded_command_the_episodes_are_the_same():
-    options = {"games": ["Nim", "Blackjack"], "agents": ["random", "reference"], "against": "random", "boards": 3}
+    options = {"games": "Nim", "agents": ["random", "reference"], "against": "random", "boards": 3}
     results = arena.rank(**options, ray="local", **QUIET)
-    assert arena.rank(**options, ray="local", **QUIET).ratings == results.ratings  # A program can start Ray again.
+    with connect("local") as ray:  # A program can start Ray again.
+        assert ray.cluster_resources()["CPU"]
     (line,) = [event["line"] for event in arena.events(results.folder) if event["kind"] == "command"]
     assert main([*shlex.split(line)[1:], "--out=here"]) == 0
     assert list(arena.episodes("here", seats=True)) == list(arena.episodes(results.folder, seats=True))

@@ -49,7 +49,7 @@ def wait_for(count, folder, process):
 
 @pytest.mark.parametrize(
     ("methods", "more"),
-    [(METHODS, {}), (["gepa", "grpo"], {"joint": True, "opponent": "self"})],
+    [(METHODS, {}), (["npo", "grpo"], {"joint": True, "opponent": "self"})],
     ids=["all methods", "joint self-play"],
 )
 def test_a_run_that_is_killed_at_random_moments_ends_with_the_unbroken_record(methods, more, tiny_model):

@@ -54,7 +54,7 @@ class Teacher:
 
 def train(out, **more):
     games = [sys.argv[1], "TicTacToe"]
-    options = {"budget": 8, "boards": 4, "npo": {"minibatch": 4}, "repeats": 2, "report": False}
+    options = {"budget": 8, "boards": 4, "npo": {"minibatch": 4}, "repeats": 2, "baselines": False, "report": False}
     players = {"agent": Student(), "teacher": Teacher(), "opponent": "random"}
     return arena.train(games, methods="npo", out=out, **players, **options, **more)
 
@@ -101,7 +101,7 @@ def test_on_two_nodes_a_killed_worker_and_a_failing_job_change_no_episode(tmp_pa
 def test_a_local_ray_trains_an_adapter_from_agent_files_as_a_run_in_turn_does(tiny_model):
     Path("student.toml").write_text(f'model = "{tiny_model}"\nthink = 0\nprecision = "float32"')
     options = {"method": "grpo", "agent": "student.toml", "opponent": ROOT / "agents" / "centre.py", "budget": 16}
-    command = ["train", "Nim", "--boards=2", *(f"--{key}={value}" for key, value in options.items())]
+    command = ["train", "Nim", "--boards=2", "--no-baselines", *(f"--{key}={value}" for key, value in options.items())]
     on_ray = [Path(sys.executable).with_name("npo-arena"), *command, "--ray=local", "--out=ray"]
     assert subprocess.run(on_ray, timeout=300).returncode == main([*command, "--out=serial"]) == 0
     assert list(arena.episodes("ray")) == list(arena.episodes("serial"))

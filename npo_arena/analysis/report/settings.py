@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from npo_arena.analysis.results import Results
+from npo_arena.envs import registry
 from npo_arena.store.manifest import Manifest, Stored
 
 
@@ -38,10 +39,17 @@ def _list_facts(manifest: Manifest, results: Results) -> Iterator[tuple[str, str
             )
     by_size = defaultdict(list)
     for game in manifest.games:
-        by_size[manifest.count_boards(game)].append(game)
+        by_size[manifest.count_boards(game)].append(_describe_game(game, manifest.games[game]))
     for size, games in by_size.items():
         boards = f"{'test' if manifest.split == 'test' else 'training'} {'board' if size == 1 else 'boards'}"
         yield "Games", f"{', '.join(games)}, on {size:,} {boards}{' each' if games[1:] else ''}"
+
+
+def _describe_game(name: str, stored: Stored) -> str:
+    """With the options that are not a built-in game's defaults."""
+    usual = registry.make(name).dump_plain() if name in (game.name for game in registry.built_in_games()) else {}
+    changed = [f"{key}={value}" for key, value in stored.get("options", {}).items() if usual.get(key, value) != value]
+    return f"{name} ({', '.join(changed)})" if changed else name
 
 
 def _describe_training(manifest: Manifest) -> str:
