@@ -58,7 +58,7 @@ def _suggest_next_steps(results: "Results") -> Iterator[str]:
     if results.ratings:
         yield f"To add an agent, repeat the command with one more --agent and with --out {folder}"
     elif any(row.spent for row in results.rows):
-        yield f"To train for longer, repeat the command with a higher --budget and with --out {folder}"
+        yield f"To tell a gain from luck in training, repeat the command with more --repeats and with --out {folder}"
     else:
         yield f"For narrower intervals, repeat the command with more --boards and with --out {folder}"
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from npo_arena.agents.dialogue import list_legal_moves
-from npo_arena.core.errors import ArenaError
 from npo_arena.core.extras import import_extra
 from npo_arena.core.records import Starts
 from npo_arena.interop.gym import GameEnv
@@ -65,7 +64,7 @@ class GameEnvironment:
         typed = str(action).strip()
         try:
             observation, score, is_over, _, info = self._environment.step(typed if "[" in typed else f"[{typed}]")
-        except ArenaError as error:  # TRL would show it to the model, and go on to score the episode.
+        except Exception as error:  # TRL would show it to the model, and go on to score the episode.
             self._failure = error
             raise
         self._score = score if is_over else None

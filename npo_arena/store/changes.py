@@ -154,7 +154,7 @@ def describe_conflict(stored: Manifest, asked: Manifest, is_finished: bool) -> s
         "pairs": True,
         "teacher": stored.teacher is None,
         "repeats": stored.repeats <= asked.repeats,
-        "budget": (stored.budget or 0) <= (asked.budget or 0),
+        "budget": (stored.budget or 0) <= (asked.budget or 0) and not _list_budget_dividers(stored),
         "boards": keeps_boards,
         "all_rows": keeps_boards,
     }
@@ -171,7 +171,13 @@ def advise(stored: Manifest, asked: Manifest) -> str:
         )
     if (stored.opponent, asked.opponent) == ({"agent": "random"}, {"agent": "ladder"}):
         return "Add --opponent random to continue it, or choose another folder."
+    if stored.budget != asked.budget and (dividers := _list_budget_dividers(stored)):
+        return f"Under another budget, {' and '.join(dividers)} would have begun otherwise. Choose another folder."
     return "Choose another folder."
+
+
+def _list_budget_dividers(manifest: Manifest) -> list[str]:
+    return [name for name, method in manifest.methods.items() if method.get("divides_budget")]
 
 
 def _is_undeclared(value: Any) -> bool:

@@ -180,6 +180,7 @@ class Lineup:
             teacher = self._load_teacher(method)
             own = teacher.identity if teacher and name != method.trainer.name else None  # One of several.
             methods[name] = method.trainer.model_dump() | drop_none({"source": method.trainer.source, "teacher": own})
+            methods[name] |= {"divides_budget": True} if method.trainer.divides_budget else {}
         config, tasks = self.plan.config, self.tasks.items()
         games = {name: {**task.identity, "score_range": task.score_range, "seats": task.seats} for name, task in tasks}
         for name, task in tasks:

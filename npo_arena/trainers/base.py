@@ -22,6 +22,7 @@ class Trainer(plugins.Plugin, ABC):
     """A training method. Its fields are its settings."""
 
     needs_teacher: ClassVar[bool] = True
+    divides_budget: ClassVar[bool] = False  # Whether its first steps depend on the budget, which then cannot be raised.
     source: ClassVar[Any] = property(lambda trainer: _hash_code(trainer))  # A file's hash takes its place.
 
     def __init_subclass__(cls, **settings: Any) -> None:

@@ -47,6 +47,7 @@ class Mipro(Trainer):
     """Collects demonstrations, has the teacher propose instructions, and searches for the best combination."""
 
     name = "mipro"
+    divides_budget = True
 
     instructions: int = Field(3, ge=1)  # With the starting one.
     sets: int = Field(6, ge=1)  # Of demonstrations, with the empty one.
@@ -197,21 +198,11 @@ def _propose(run: Run, prompts: Prompts, episodes: Sequence[Episode], examples: 
     rules = "\n\n".join(filter(None, {each.start.game: each.rules.strip() for each in episodes}.values()))
     opening = [f"A language model works under an instruction.\n{run.write_briefing(episodes)}"]
     opening += [f"# Shown to it at every turn\n{rules}"] if rules and not run.has_questions else []
+    task = f"# Your task\nWrite a new instruction under which it scores higher. {hint} {answer_format(prompts)}"
+    closing = [f"# The instruction\n{join_prompts(prompts)}", task]
     for shown in reversed(range(len(examples) + 1)):
-        task = f"# Your task\nWrite a new instruction under which it scores higher. {hint} {answer_format(prompts)}"
-        request = "\n\n".join(
-            [
-                *opening,
-                *(f"# An example that went well\n{each}" for each in examples[:shown]),
-                f"# The instruction\n{join_prompts(prompts)}",
-                task,
-            ]
-        )
-        if run.teacher_fits(request):
-            return rewrite_all(
-                run,
-                prompts,
-                request,
-                {"examples": len(examples), "examples_shown": shown} if examples[shown:] else None,
-            )
+        middle = [f"# An example that went well\n{each}" for each in examples[:shown]]
+        if run.teacher_fits(request := "\n\n".join(opening + middle + closing)):
+            cut = {"examples": len(examples), "examples_shown": shown} if examples[shown:] else None
+            return rewrite_all(run, prompts, request, cut)
     raise UsageError("The teacher's context cannot hold even the rules and the prompt. Raise teacher_context.")

@@ -40,6 +40,7 @@ class Protegi(Trainer):
     """A beam search over prompts, whose steps are the teacher's criticisms of failed episodes."""
 
     name = "protegi"
+    divides_budget = True
 
     rounds: int = Field(3, ge=1)  # Fewer are played if the budget is too small.
     beam: int = Field(2, ge=1)

@@ -79,12 +79,12 @@ def test_the_environment_scores_as_bench_does_and_its_boards_are_not_the_tests()
 
 def test_an_opponents_failure_is_never_a_reward():
     def fail(_):
-        raise arena.ModelError("The server is down.")
+        raise OSError("The server is down.")
 
     environment = arena.TrlGames("Nim", Player(fail)).make_environment()
     environment.reset("Nim", 0, 0)
     for call in (lambda: environment.move("[0 1]"), environment.get_reward):
-        with pytest.raises(arena.ModelError, match="down"):
+        with pytest.raises(OSError, match="down"):
             call()
 
 

@@ -98,3 +98,11 @@ def test_mipros_demonstrations_are_of_the_best_episodes_and_its_teacher_sees_no_
     shown = [int(score) / 100 for score in re.findall(r"Answer: \[(\S+)\]", read_tested_prompt(results))]
     assert (results.rows[1].mean, min(shown) >= bootstrapped[-16]) == (1, True)
     assert [re.search(r"score -?\d", request) for request in teacher.requests] == [None, None]
+
+
+@pytest.mark.parametrize("method", ["protegi", "mipro"])
+def test_a_higher_budget_is_refused_and_the_run_stays_whole(method):
+    rows = train(method, budget=40, out="run").rows
+    with pytest.raises(arena.StoreError, match=f"budget was 40.*{method} would have begun otherwise"):
+        train(method, budget=80, out="run")
+    assert train(method, budget=40, out="run").rows == rows
