@@ -55,12 +55,10 @@ def show(results: "Results", as_json: bool) -> None:
 def _suggest_next_steps(results: "Results") -> Iterator[str]:
     folder = shlex.quote(str(results.folder))
     yield f"Next, to read a game move by move: npo-arena replay {folder}"
-    if results.ratings:
-        yield f"To add an agent, repeat the command with one more --agent and with --out {folder}"
-    elif any(row.spent for row in results.rows):
+    if any(row.spent for row in results.rows):
         yield f"To tell a gain from luck in training, repeat the command with more --repeats and with --out {folder}"
     else:
-        yield f"For narrower intervals, repeat the command with more --boards and with --out {folder}"
+        yield f"To add an agent, repeat the command with one more --agent and with --out {folder}"
 
 
 def _select_fields(row: "Result") -> dict[str, object]:
