@@ -85,15 +85,7 @@ def bench(
     **options: Any,
 ) -> None:
     """Play agents on the same boards, and compare them."""
-    from npo_arena.study.api import bench
-    from npo_arena.study.estimate import estimate
-
-    options = _merge(settings, options, "games", "agents")
-    agents = options.pop("agents", [])
-    if dry_run:
-        show_estimates(estimate(games, agents=agents, **options), as_json)
-    else:
-        show(bench(games, agents, **options), as_json)
+    _play_agents(games, settings, options, dry_run, as_json, ranked=False)
 
 
 @app.command()
@@ -105,15 +97,21 @@ def rank(
     **options: Any,
 ) -> None:
     """Play agents against each other, and rate them on the Elo scale."""
-    from npo_arena.study.api import rank
+    _play_agents(games, settings, options, dry_run, as_json, ranked=True)
+
+
+def _play_agents(
+    games: list[str], settings: list[str] | None, options: dict[str, Any], dry_run: bool, as_json: bool, *, ranked: bool
+) -> None:
+    from npo_arena.study.api import bench, rank
     from npo_arena.study.estimate import estimate
 
-    options = _merge(settings, options, "games", "agents")
+    options = _merge(settings, options, "games", "agents", "ranked")
     agents = options.pop("agents", [])
     if dry_run:
-        show_estimates(estimate(games, agents=agents, ranked=True, **options), as_json)
+        show_estimates(estimate(games, agents=agents, ranked=ranked, **options), as_json)
     else:
-        show(rank(games, agents, **options), as_json)
+        show(rank(games, agents, **options) if ranked else bench(games, agents, **options), as_json)
 
 
 @app.command()
