@@ -8,6 +8,8 @@ import tempfile
 from itertools import islice
 from pathlib import Path
 
+import nltk
+
 import npo_arena as arena
 from npo_arena.core.seeds import fingerprint
 from npo_arena.envs.playout import random_play
@@ -28,8 +30,9 @@ def install_words(data, lists):
 
 
 def use_test_words():
-    """Word games then play alike on every machine, in subprocesses too. Call it before NLTK is imported."""
+    """Word games then play alike on every machine, in subprocesses too."""
     os.environ["NLTK_DATA"] = data = tempfile.mkdtemp()
+    nltk.data.path.insert(0, data)  # It has read the variable already.
     atexit.register(shutil.rmtree, data)
     install_words(Path(data), {file.name: file.read_text() for file in WORDS.iterdir()})
     # What IFBench's verifiers look for: an untrained sentence splitter, no stop words and no tagger.
