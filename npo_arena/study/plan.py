@@ -14,7 +14,6 @@ from npo_arena.agents.registry import find_scripted
 from npo_arena.agents.spec import ModelSpec
 from npo_arena.core.errors import UsageError, unknown
 from npo_arena.core.protocols import Agent, Task
-from npo_arena.core.urls import hide_url_secrets
 from npo_arena.core.values import drop_none, to_plain
 from npo_arena.store.log import JOINT
 from npo_arena.study.call import write_command
@@ -81,7 +80,8 @@ def list_pairs(config: RankConfig) -> list[tuple[int, int]]:
     if not 2 <= len(agents) <= _MOST_RANKED:
         raise UsageError(f"A ranking takes from 2 to {_MOST_RANKED} agents, such as --agent random --agent hf:NAME.")
     for missing in (each for each in chosen if each not in agents):
-        shown = [hide_url_secrets(str(getattr(each, "name", each))) for each in (missing, *agents)]
+        # An address can hold a login, so only what stands before it is shown.
+        shown = [str(getattr(each, "name", each)).partition("@")[0] for each in (missing, *agents)]
         raise unknown("agent for --against", shown[0], shown[1:])
     pairs = combinations(range(len(agents)), 2)
     return [pair for pair in pairs if not chosen or any(agents[place] in chosen for place in pair)]

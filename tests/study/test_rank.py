@@ -160,3 +160,10 @@ def test_bad_input_is_refused_before_anything_is_stored(options, cause):
     with pytest.raises(arena.UsageError, match=cause):
         arena.rank(**{"games": "Nim", "agents": ["random", "mcts:2"]} | options)
     assert not Path("runs").exists()
+
+
+def test_an_unknown_against_does_not_show_the_login_in_an_address():
+    served = "openai:m@http://user:SECRET@localhost:1/v1"
+    with pytest.raises(arena.UsageError, match="--against") as refusal:
+        arena.rank(games="Nim", agents=["random", served], against=served + "x")
+    assert "SECRET" not in str(refusal.value)
