@@ -55,7 +55,7 @@ def play(
 
         return solve
 
-    metrics: list[Any] = [mean(), stderr(cluster="board")]
+    metrics = _make_metrics()
     if len(matchups) > 1:  # Their scores have different ranges, so a mean over them would mean little.
         metrics = [
             grouped(each, "game", all=False, name_template=f"{{group_name}} {name}")
@@ -92,12 +92,15 @@ async def _ask(state: TaskState, dialogue: MoveDialogue) -> str:
             return action
 
 
-@scorer(metrics=[mean(), stderr(cluster="board")])
+def _make_metrics() -> list[Any]:
+    return [mean(), stderr(cluster="board")]
+
+
+@scorer(metrics=_make_metrics())
 def game_score() -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
-        if (
-            outcome := state.store.get("outcome")
-        ) is None:  # Inspect scores a sample that one of its limits has stopped.
+        outcome = state.store.get("outcome")
+        if outcome is None:  # Inspect scores a sample that one of its limits has stopped.
             raise ModelError("A limit stopped the game before its end, so it has no score.")
         return Score(value=outcome["score"], explanation=outcome["ending"], metadata=outcome["metrics"])
 

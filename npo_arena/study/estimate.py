@@ -151,9 +151,8 @@ def _estimate_training(options: dict[str, Any]) -> Estimates:
     joint = list_joint_games(config, tasks)
     for task in (*tasks, *find_unseen_games(config, joint)):
         (match,) = list_matches(config, task, [student], seat)
-        share = (
-            (task.name in joint) / len(joint) if joint else 1
-        )  # Of the budget. The games of a joint training take turns.
+        # Of the budget. The games of a joint training take turns.
+        share = (task.name in joint) / len(joint) if joint else 1
         rows.append(_estimate_test(match, UNTRAINED if student.prompt is None else START))
         for name, (trainer, teacher) in methods.items():
             taught_by = teachers[id(teacher)] if trainer.needs_teacher else None

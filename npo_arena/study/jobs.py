@@ -202,9 +202,8 @@ def list_jobs(store: RunStore, plan: Plan) -> dict[Job, list[Job]]:
         training = TrainJob(store.training_of(store.log(*key)).key)
         jobs |= {training: [], EvalJob(key): [training, EvalJob(LogKey(key.game, manifest.names[0]))]}
         for point in (key._replace(point=point) for point in store.points(key.name)):
-            if point.point in manifest.curve or store.training_of(store.log(*point)).events(
-                POINT
-            ):  # An earlier budget's result.
+            # A point off the curve is an earlier budget's result.
+            if point.point in manifest.curve or store.training_of(store.log(*point)).events(POINT):
                 jobs[EvalJob(point)] = [EvalJob(key)]
     for task in (task for task, scripted in plan.list_baselined() if not scripted):
         jobs |= {BaselineJob(store.baselines(task.name)[name].key): [] for name in make_baselines(task.game)}

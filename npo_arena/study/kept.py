@@ -64,6 +64,8 @@ def declare(player: Any, plan: Plan) -> tuple[ModelSpec, str] | None:
 
 def _find_finished(store: RunStore, plan: Plan) -> dict[str, Stored]:
     manifest, declared = store.manifest, store.log().events(DECLARED)
+    if not declared:
+        return {}
     for task in plan.tasks:
         if task.name not in manifest.games or plan.config.count_boards(task) > store.boards(task.name):
             return {}
@@ -73,7 +75,7 @@ def _find_finished(store: RunStore, plan: Plan) -> dict[str, Stored]:
     stored_pairs = Counter(name for pair in manifest.pairs for name in pair)
     return {
         declaration: manifest.agents[name]
-        for name, declaration in (declared[-1] if declared else {}).items()
+        for name, declaration in declared[-1].items()
         if name not in busy and asked_pairs[declaration] <= stored_pairs[name]
     }
 
