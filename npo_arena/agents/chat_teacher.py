@@ -19,7 +19,7 @@ class ChatTeacher(Served):
 
     @property
     def identity(self) -> Identity:
-        return {**self._model.identity, **self._limits.model_dump(exclude={"teacher_opening"})}
+        return {**self._model.identity, **self._limits.model_dump(exclude={"teacher_opening", "teacher_think"})}
 
     @property
     def backend(self) -> Backend:

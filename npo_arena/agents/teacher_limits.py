@@ -21,8 +21,10 @@ class TeacherLimits(Options):
     teacher_tokens: Annotated[int | None, Field(ge=16), Flag("The teacher's longest reply, with reasoning.", int)] = (
         None
     )
+    # Left out while unset, so that the stored hash of an agent's settings stays the same.
+    teacher_think: int | None = Field(default=None, ge=0, exclude_if=lambda tokens: tokens is None)
     teacher_temperature: float | None = Field(default=None, ge=0)
-    teacher_opening: str | None = None  # How the reply of a local teacher without a thinking mode is begun for it.
+    teacher_opening: str | None = None  # How the reply of a teacher that does not reason is begun for it.
 
     def override(self, given: "TeacherLimits") -> "TeacherLimits":
         """Only the limits of the two, each of which may be part of larger settings. What is given goes first."""

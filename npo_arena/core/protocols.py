@@ -34,7 +34,7 @@ class Agent(Protocol):
 
 @runtime_checkable
 class Teacher(Protocol):
-    """A model that writes new prompts. It may also be `Concurrent` or `Served`."""
+    """A model that writes new prompts. It may also be `Batched`, `Concurrent` or `Served`."""
 
     @property
     def identity(self) -> Identity: ...
@@ -43,6 +43,14 @@ class Teacher(Protocol):
         """Whether the request leaves room for a reply in the teacher's context."""
 
     def reply(self, request: str, seed: int) -> TeacherReply: ...
+
+
+@runtime_checkable
+class Batched(Protocol):
+    """A teacher that writes several replies faster together than one after another."""
+
+    def reply_all(self, requests: Sequence[tuple[str, int]]) -> list[TeacherReply]:
+        """One reply for each request with its seed."""
 
 
 class Backend(NamedTuple):

@@ -70,6 +70,10 @@ class Engine:
             return 0
         return 32 if self.network.device.type == "cpu" else 256  # About the cost of reading the weights once.
 
+    def count_fitting(self, length: int) -> int:
+        """How many sequences of this length the KV cache holds at once. At least one, as the fallback takes any."""
+        return max(self._cache.tree.capacity // length, 1)
+
     def with_network(self, network: Any) -> "Engine":
         """An engine for the same network, perhaps with an adapter. It shares the cache's memory, not its contents."""
         return Engine(network, self._vocabulary, self._cache)

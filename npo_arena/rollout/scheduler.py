@@ -65,7 +65,7 @@ class _Queue:
 
 
 class Scheduler:
-    """Runs jobs side by side. The driver calls `start` and `wait`; a job calls `play` and `call`."""
+    """Runs jobs side by side. The driver calls `start` and `wait`; a job calls the rest."""
 
     most_running = 256  # Each job holds its live games.
 
@@ -80,6 +80,7 @@ class Scheduler:
         self.running: dict[greenlet, Any] = {}
         self._ready: deque[greenlet] = deque()
         self._answers: SimpleQueue[tuple[_Queue, _Item, Any, BaseException | None, Usage]] = SimpleQueue()
+        self._gathered: dict[Callable[[list[Any]], Sequence[Any]], list[tuple[_Request, Any]]] = {}
         self._order = count()
         self._seconds: dict[greenlet, float] = {}
         self._resumed = 0.0  # When the running job was last given control.
@@ -125,6 +126,14 @@ class Scheduler:
         self._enqueue(self._queues.setdefault(backend, _Queue(1)), request, 0, function)
         return cast(Result, self._suspend(request))
 
+    def call_together[Argument, Result](
+        self, function: Callable[[list[Argument]], Sequence[Result]], argument: Argument
+    ) -> Result:
+        """Once no local agent has work left, the function is called with the arguments of all jobs that wait for it."""
+        request = _Request(getcurrent(), (False, 0, next(self._order)), iter(()), queued=1)
+        self._gathered.setdefault(function, []).append((request, argument))
+        return cast(Result, self._suspend(request))
+
     def spend(self, usage: Usage) -> None:
         """Once the run's cap is reached, nothing more is asked."""
         if usage.dollars != 0:
@@ -155,6 +164,9 @@ class Scheduler:
                 (self._answer_each if is_sequential else self._answer_batch)(items)
             if not queue.limit and not queue.items:  # Its agent's id may become another's.
                 del self._queues[key]
+        if is_idle and not self._ready and self._gathered:
+            function = next(iter(self._gathered))
+            self._answer_together(function, self._gathered.pop(function))
         replies = [self._answers.get()] if is_idle and not self._ready else []
         with self._transaction():  # Before their places are filled again, so a kill loses at most the limit.
             replies += [self._answers.get() for _ in range(self._answers.qsize())]
@@ -222,6 +234,23 @@ class Scheduler:
             for item, choice in zip(items, choices, strict=True):
                 self._seconds[item.request.job] += share
                 self._finish(item, choice, error)
+
+    def _answer_together(
+        self, function: Callable[[list[Any]], Sequence[Any]], calls: list[tuple[_Request, Any]]
+    ) -> None:
+        began, error = time.monotonic(), None
+        try:
+            results = function([argument for _, argument in calls])
+        except Exception as failure:
+            results, error = [None] * len(calls), failure
+        if error and len(calls) > 1:  # One job's call must not fail the others.
+            for call in calls:
+                self._answer_together(function, [call])
+            return
+        for (request, _), result in zip(calls, results, strict=True):
+            self._seconds[request.job] += (time.monotonic() - began) / len(calls)
+            request.result, request.error = result, error
+            self._ready.append(request.job)
 
     def _finish(self, item: _Item, result: Any, error: Exception | None, metered: Usage = _NOTHING) -> None:
         """A job that has failed still waits for its requests in flight, so that their answers are stored."""

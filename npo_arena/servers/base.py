@@ -55,6 +55,10 @@ class TokenServer(ABC):
     def invalidate_cache(self) -> None:  # noqa: B027
         """A server keeps its own cache."""
 
+    def count_fitting(self, length: int) -> int:
+        """One, since a server makes its own batches of the requests in flight."""
+        return 1
+
     def score(self, queries: Sequence[Query], temperature: float) -> list[Scores]:
         def scores(query: Query) -> Scores:
             self.require("global" if query.normalised else "local", temperature)

@@ -11,7 +11,7 @@ from npo_arena.agents.language_model import ModelAgent
 from npo_arena.agents.policy import Policy
 from npo_arena.core.errors import StoreError, UsageError
 from npo_arena.core.prompts import join_prompts
-from npo_arena.core.protocols import Agent, Teacher, find_backend
+from npo_arena.core.protocols import Agent, Batched, Teacher, find_backend
 from npo_arena.core.records import Choice, Decision, Episode, Pairing, Start, TeacherReply
 from npo_arena.core.seeds import derive_seed
 from npo_arena.core.usage import Usage, complete_usage, metering
@@ -126,9 +126,7 @@ class Run:
 
     def compute[Result](self, function: Callable[[], Result]) -> Result:
         """Do long work in this process. Where it plays no model, other jobs keep their servers busy meanwhile."""
-        student, opponent = self.student, self._terms.opponent
-        plays_here = not find_backend(student) or (isinstance(opponent, ModelAgent) and opponent.is_local)
-        return self._scheduler.call(None if plays_here else "this process", function)
+        return self._scheduler.call(None if self._plays_here else "this process", function)
 
     def learner_turns(self, episode: Episode) -> list[tuple[Decision, Choice]]:
         return replay_learner_turns(self._curriculum.tasks[episode.start.game], episode)
@@ -144,9 +142,8 @@ class Run:
         """The teacher's reply; on a continued run, the one that was stored."""
         number = self.cursor.events.get(TEACHER.name, 0)
         if (stored := self.recall(TEACHER)) is None:
-            ask = partial(_ask_teacher, self._teacher, request, derive_seed("teacher", self.seed, number))
-            backend = find_backend(self._teacher)
-            reply, usage = self._scheduler.call(backend.name, ask) if backend else self.compute(ask)
+            reply, metered = self._schedule_reply(request, derive_seed("teacher", self.seed, number))
+            usage = complete_usage(self._teacher, metered, reply.prompt_tokens, reply.reply_tokens)
             self._log.add_usage("teacher", usage, is_test=False)
             self._scheduler.spend(usage)
         elif stored["request"] == request:
@@ -169,6 +166,20 @@ class Run:
         else:
             self._log.note(kind, data, number)
 
+    def _schedule_reply(self, request: str, seed: int) -> tuple[TeacherReply, Usage]:
+        """The teacher's reply, and what its server told of the cost."""
+        teacher, ask = self._teacher, partial(_ask_teacher, self._teacher, request, seed)
+        if backend := find_backend(teacher):
+            return self._scheduler.call(backend.name, ask)
+        if isinstance(teacher, Batched) and self._plays_here:
+            return self._scheduler.call_together(teacher.reply_all, (request, seed)), Usage()
+        return self.compute(ask)
+
+    @property
+    def _plays_here(self) -> bool:
+        opponent = self._terms.opponent
+        return not find_backend(self.student) or (isinstance(opponent, ModelAgent) and opponent.is_local)
+
     @property
     def _teacher(self) -> Teacher:
         if self._terms.teacher is None:
@@ -179,4 +190,4 @@ class Run:
 def _ask_teacher(teacher: Teacher, request: str, seed: int) -> tuple[TeacherReply, Usage]:
     with metering() as meter:
         reply = teacher.reply(request, seed)
-    return reply, complete_usage(teacher, meter.total, reply.prompt_tokens, reply.reply_tokens)
+    return reply, meter.total

@@ -120,6 +120,36 @@ def test_a_local_teacher_is_seeded_and_stays_within_its_limits(thinks, tmp_path)
     assert 800 < first["prompt_tokens"] <= 1200 - 16
 
 
+@pytest.mark.parametrize("fitting", [2, 5])
+def test_replies_written_together_equal_those_written_alone(fitting, tmp_path, monkeypatch):
+    name = tiny.save(tmp_path / "model", words=tiny.tokenizer(template=tiny.SWITCHES_THINK))
+    teacher = load_teacher(name, TeacherLimits(teacher_tokens=80, teacher_think=6))
+    requests = [("Revise it. " * count, count) for count in range(1, 6)]
+    alone = [teacher.reply(*request) for request in requests]
+    assert len({reply.text for reply in alone}) == 5
+    sizes, generate = [], Engine.generate
+    monkeypatch.setattr(Engine, "count_fitting", lambda *_: fitting)
+    monkeypatch.setattr(Engine, "generate", lambda *given: sizes.append(len(given[1])) or generate(*given))
+    assert teacher.reply_all(requests) == alone
+    assert max(sizes) == fitting
+
+
+@pytest.mark.parametrize(("think", "limits"), [(None, [60]), (5, [5]), (0, [])])
+def test_teacher_think_limits_the_reasoning_or_switches_it_off(think, limits, tmp_path, monkeypatch):
+    words = tiny.tokenizer(template=tiny.SWITCHES_THINK)
+    name = tiny.save(tmp_path / "model", words=words)
+    asked, generate = [], Engine.generate
+    teacher = load_teacher(name, TeacherLimits(teacher_tokens=120, teacher_think=think))
+    monkeypatch.setattr(Engine, "generate", lambda *given: asked.extend(given[1]) or generate(*given))
+    teacher.reply("Revise it.", 0)
+    *reasoning, answer = asked
+    assert [each.limit for each in reasoning] == limits
+    assert "</think>" in words.decode(answer.prefix)
+    assert ("think" in teacher.identity) == (think is not None)
+    with pytest.raises(arena.UsageError, match="teacher_think=120 leaves no room"):
+        load_teacher(name, TeacherLimits(teacher_tokens=120, teacher_think=120))
+
+
 def test_an_opening_without_a_fence_is_refused(tiny_model):
     with pytest.raises(arena.UsageError, match="fence"):
         load_teacher(tiny_model, TeacherLimits(teacher_opening="Well,"))

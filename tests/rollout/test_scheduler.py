@@ -60,6 +60,29 @@ def test_jobs_side_by_side_give_the_record_of_jobs_one_by_one(monkeypatch):
     assert 4 * len(together) < len(apart)
 
 
+class Together(Echo):
+    def __init__(self, failing="nothing in a request"):
+        super().__init__()
+        self.sizes, self.failing = [], failing
+
+    def reply_all(self, requests):
+        self.sizes.append(len(requests))
+        if any(self.failing in request for request, _ in requests):
+            raise arena.ModelError("planted")
+        return [self.reply(*request) for request in requests]
+
+
+def test_a_local_teacher_answers_all_jobs_together_and_one_failure_stops_no_other():
+    options = {"methods": "npo", "agent": Player(by_prompt), **SMALL}
+    with pytest.raises(arena.ArenaError, match=r"(?s)Nim, npo.*planted"):
+        arena.train(GAMES, teacher=Together(failing="Pile"), out="failed", **options)
+    assert [row.game for row in arena.results("failed").rows if row.name == "npo"] == ["TicTacToe", "ConnectFour"]
+    arena.train(GAMES, teacher=(teacher := Together()), out="together", **options)
+    arena.train(GAMES, teacher=Echo(), out="apart", **options)
+    assert teacher.sizes == [3, 3]
+    assert record("together") == record("apart")
+
+
 def test_a_local_model_gives_the_same_record_twice_in_bfloat16(tiny_model):
     options = {"agent": tiny_model, "teacher": Echo(), "think": 2, "precision": "bfloat16", "grpo": {"group": 4}}
     for out in ("first", "second"):
