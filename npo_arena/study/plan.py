@@ -20,7 +20,7 @@ from npo_arena.study.call import write_command
 from npo_arena.study.config import BenchConfig, RankConfig, StudyConfig, TrainConfig, apply_preset, as_list
 from npo_arena.tasks.game import GameTask
 from npo_arena.tasks.registry import find_tasks
-from npo_arena.trainers.base import METHODS, Trainer, find_trainer_class
+from npo_arena.trainers.base import METHODS, Circumstances, Trainer, find_trainer_class
 
 UNTRAINED, START = "untrained", "start"  # The first row of a training; the second if its student was trained before.
 _MOST_RANKED = 200
@@ -199,6 +199,11 @@ def _as_spec(teacher: Any) -> Any:
 
 def list_methods(config: TrainConfig, trainers: list[Trainer], tasks: list[Task]) -> dict[str, Method]:
     """With several teachers, a method that needs one runs with each, as `npo-TEACHER`."""
+    seats = max((task.seats for task in tasks), default=1)
+    cycle = len(tasks) * seats if config.joint and len(tasks) > 1 else 1
+    trainers = [
+        each.adapt_to(Circumstances(config.budget, cycle, config.is_self_play and seats > 1)) for each in trainers
+    ]
     for trainer, task in product(trainers, tasks):
         trainer.check_sizes(task.seats, config.budget)
         if task.pool("train") is not None and config.pairing == "rollout":

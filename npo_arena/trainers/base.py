@@ -1,8 +1,9 @@
+import math
 from abc import ABC, abstractmethod
 from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 from npo_arena.agents.policy import Policy
 from npo_arena.core import plugins, user_modules
@@ -16,6 +17,18 @@ from npo_arena.trainers.workload import Workload
 METHODS = ("npo", "gepa", "grpo", "opro", "protegi", "mipro")
 BUILT_IN = "npo_arena.trainers."  # Begins the name of a built-in method's module.
 _ENTRY_POINTS = "npo_arena.trainers"
+
+
+class Circumstances(NamedTuple):
+    """What a method's default sizes must suit."""
+
+    budget: int
+    cycle: int  # The episodes in which a joint training plays every game from every seat. Otherwise 1.
+    is_self_play: bool
+
+    def round_up(self, episodes: int) -> int:
+        """So that every game has an equal share. Means over different games could not be compared."""
+        return math.ceil(episodes / self.cycle) * self.cycle
 
 
 class Trainer(plugins.Plugin, ABC):
@@ -40,6 +53,16 @@ class Trainer(plugins.Plugin, ABC):
     def needs_validation(self) -> bool:
         """Whether it plays validation boards, of which a small data set may have none."""
         return False
+
+    def choose_defaults(self, circumstances: Circumstances) -> dict[str, int]:
+        """Values for those settings whose usual default would mislead the method."""
+        return {}
+
+    def adapt_to(self, circumstances: Circumstances) -> Self:
+        """A copy with those defaults. A setting that was given stays."""
+        defaults = self.choose_defaults(circumstances)
+        changed = {key: defaults[key] for key in defaults.keys() - self.model_fields_set}
+        return self.model_copy(update=changed) if changed else self
 
     def estimate_work(self, budget: int) -> Workload:
         """For a dry run. Unless a method says more, what it asks of its teacher is unknown."""

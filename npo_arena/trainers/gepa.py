@@ -14,7 +14,7 @@ from pydantic import Field
 from npo_arena.agents.policy import Policy
 from npo_arena.core.records import Episode, Start
 from npo_arena.core.scores import compute_means, find_best
-from npo_arena.trainers.base import Trainer
+from npo_arena.trainers.base import Circumstances, Trainer
 from npo_arena.trainers.revision import revise
 from npo_arena.trainers.run import Run
 from npo_arena.trainers.traces import Trace
@@ -38,6 +38,9 @@ class Gepa(Trainer):
     @property
     def needs_validation(self) -> bool:
         return True
+
+    def choose_defaults(self, circumstances: Circumstances) -> dict[str, int]:
+        return {"validation": circumstances.round_up(self.validation)}
 
     def estimate_work(self, budget: int) -> Workload:
         """The rounds are fewest if each child is validated, and most if each is its parent and so is not played."""

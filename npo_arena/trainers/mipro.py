@@ -15,7 +15,7 @@ from npo_arena.core.prompts import join_prompts
 from npo_arena.core.protocols import Agent
 from npo_arena.core.records import Episode, Prompts
 from npo_arena.core.scores import compute_means, find_best
-from npo_arena.trainers.base import Trainer
+from npo_arena.trainers.base import Circumstances, Trainer
 from npo_arena.trainers.revision import answer_format, rewrite_all
 from npo_arena.trainers.run import Run
 from npo_arena.trainers.workload import TeacherRequest, Workload
@@ -81,6 +81,11 @@ class Mipro(Trainer):
 
     def check_student(self, student: Agent) -> None:
         import_extra("optuna", "mipro")
+
+    def choose_defaults(self, circumstances: Circumstances) -> dict[str, int]:
+        sizes = self._find_sizes(circumstances.budget)
+        usual = {"minibatch": sizes.minibatch, "validation": sizes.validation}
+        return {key: circumstances.round_up(size) for key, size in usual.items() if size % circumstances.cycle}
 
     def estimate_work(self, budget: int) -> Workload:
         sizes, proposals = self._find_sizes(budget), self.instructions - 1

@@ -12,7 +12,7 @@ from npo_arena.core.errors import UsageError
 from npo_arena.core.prompts import join_prompts
 from npo_arena.core.records import Episode, Pairing, Prompts
 from npo_arena.core.scores import compute_means, find_best
-from npo_arena.trainers.base import Trainer
+from npo_arena.trainers.base import Circumstances, Trainer
 from npo_arena.trainers.revision import answer_format, revise
 from npo_arena.trainers.run import Run
 from npo_arena.trainers.traces import Trace
@@ -48,6 +48,11 @@ class Npo(Trainer):
     @property
     def needs_validation(self) -> bool:
         return self.validation > 0
+
+    def choose_defaults(self, circumstances: Circumstances) -> dict[str, int]:
+        """In self-play the opponent changes between rounds, so only a validation can compare their prompts."""
+        minibatch = circumstances.round_up(self.minibatch)
+        return {"minibatch": minibatch, "validation": minibatch if circumstances.is_self_play else self.validation}
 
     def estimate_work(self, budget: int) -> Workload:
         rounds = budget // self._round_size

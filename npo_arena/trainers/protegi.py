@@ -14,7 +14,7 @@ from npo_arena.core.prompts import join_prompts
 from npo_arena.core.records import Episode, Prompts, Start
 from npo_arena.core.scores import find_best
 from npo_arena.trainers import traces
-from npo_arena.trainers.base import Trainer
+from npo_arena.trainers.base import Circumstances, Trainer
 from npo_arena.trainers.revision import answer_format, revise, rewrite_all
 from npo_arena.trainers.run import Run
 from npo_arena.trainers.workload import TeacherRequest, Workload
@@ -60,6 +60,9 @@ class Protegi(Trainer):
         super().check_sizes(seats, budget)
         if self.pull % seats:
             raise UsageError(f"The protegi pull must give each of {seats} seats an equal share.")
+
+    def choose_defaults(self, circumstances: Circumstances) -> dict[str, int]:
+        return {"pull": circumstances.round_up(self.pull)}
 
     def estimate_work(self, budget: int) -> Workload:
         """It asks the least if no criticism is usable, so that the first prompt stays alone in the beam."""

@@ -96,10 +96,12 @@ class Run:
 
     def _seat(self, policy: Policy, starts: Sequence[Start]) -> Iterator[EpisodeSpec]:
         agent, opponent = policy.agent(self.student), self._terms.opponent
-        rival = opponent or (agent if policy == self._current else self._current.agent(self.student))
+        # Validations are compared with each other, so in self-play too they all face the same opponent.
+        faced = self._terms.start if starts and starts[0].split == "validation" else self._current
+        rival = opponent or (agent if policy == faced else faced.agent(self.student))
         for start in starts:
             if isinstance(task := self._curriculum.tasks[start.game], GameTask) and not opponent:
-                task = replace(task, opponent_prompt=join_prompts(self._current.prompts), is_self_play=True)
+                task = replace(task, opponent_prompt=join_prompts(faced.prompts), is_self_play=True)
             yield seat_agents(task, start, policy.prompts, agent, rival)
 
     def list_sides(self, episode: Episode) -> list[Episode]:

@@ -63,6 +63,8 @@ def test_a_run_that_is_killed_at_random_moments_ends_with_the_unbroken_record(me
         train = partial(
             arena.train, ["TicTacToe", "Nim"], methods=methods, baselines=False, report=False, **options, **more
         )
+        size = 12 if more else 24  # In self-play, a round also has a validation of this size.
+        train = partial(train, npo={"minibatch": size})
         assert all(0 < row.spent <= 48 for row in train(out="whole").rows if row.name != "untrained")
         total, asked = len(rows("whole")), len(requests)
         command = [
@@ -71,6 +73,7 @@ def test_a_run_that_is_killed_at_random_moments_ends_with_the_unbroken_record(me
             "TicTacToe",
             "Nim",
             "--no-baselines",
+            f"--set=npo.minibatch={size}",
             *(f"--method={method}" for method in methods),
             *(f"--{key}={value}".removesuffix("=True") for key, value in (options | more).items()),
         ]

@@ -131,7 +131,7 @@ def test_in_self_play_a_prompt_meets_the_best_so_far_and_the_test_the_frozen_stu
     student = Player(
         lambda decision: decision.legal_actions[-1] if decision.prompt == "<P1>" else decision.legal_actions[0]
     )
-    results = train("Nim:piles=[3]", agent=student, opponent="self", prompt="<P0>", budget=12, npo={"minibatch": 4})
+    results = train("Nim:piles=[3]", agent=student, opponent="self", prompt="<P0>", budget=24, npo={"minibatch": 4})
     replies = [
         (each["split"], each["prompts"]["player"], each["actions"][0])
         for each in arena.episodes(results.folder, turns=True)
@@ -139,6 +139,23 @@ def test_in_self_play_a_prompt_meets_the_best_so_far_and_the_test_the_frozen_stu
     ]
     assert set(replies) >= {("train", "<P1>", "[0 1]"), ("train", "<P2>", "[0 3]"), ("test", "<P1>", "[0 1]")}
     assert ("train", "<P2>", "[0 1]") not in replies
+    assert {(prompt, move) for split, prompt, move in replies if split == "validation"} == {
+        (f"<P{number}>", "[0 1]") for number in range(3)
+    }
+
+
+@pytest.mark.parametrize("method", ["npo", "gepa", "protegi", "mipro"])
+def test_by_default_a_joint_training_compares_prompts_on_equal_shares_of_its_games(method):
+    games = [*GAMES, "LightsOut", "Sudoku"]
+    played = list_training(train(games, joint=True, methods=method, budget=120, boards=1), turns=True)
+    # The batches by which a prompt is chosen. ProTeGi's first is the minibatch that finds failures.
+    judged = (
+        played[12:] if method == "protegi" else [each for each in played if each["split"] == "validation"] or played
+    )
+    shares = Counter((each["prompts"]["player"], each["game"]) for each in judged)
+    prompts = {prompt for prompt, _ in shares}
+    assert all(len({shares[prompt, game] for game in games}) == 1 for prompt in prompts)
+    assert len(prompts) > 1 or method == "gepa"
 
 
 def test_in_self_play_grpo_learns_from_both_seats_of_each_episode(tiny_model, monkeypatch):
