@@ -101,7 +101,7 @@ def override_decoding(common: Decoding, spec: ModelSpec, given: Mapping[str, Any
 
 
 def _saved_policies(names: Iterable[Name]) -> list[SavedPolicy]:
-    return [SavedPolicy.read(folder) for name in names if (folder := _trained_folder(fspath(name)))]
+    return [SavedPolicy.read(folder) for name in names if (folder := find_trained_folder(fspath(name)))]
 
 
 def load_teacher(name: Any, given: TeacherLimits, rule: LoadingRule = _NO_RULE) -> Teacher:
@@ -136,7 +136,7 @@ def _named(name: str | ModelSpec, common: Decoding, given: Mapping[str, Any], ru
         return scripted
     if name.lower() == "human":
         return human()
-    if folder := _trained_folder(name):
+    if folder := find_trained_folder(name):
         return _trained(name, folder, common, rule)
     if name.lower().endswith(".py"):
         return FileAgent(Path(name).expanduser())
@@ -179,7 +179,7 @@ def _token_model(spec: ModelSpec) -> "LocalModel | ServedModel":
     return connect(kind, model, url, spec, spec.revision)
 
 
-def _trained_folder(name: str) -> Path | None:
+def find_trained_folder(name: str) -> Path | None:
     folder = Path(name).expanduser()
     return folder if name.lower() not in MODEL_FREE_NAMES and (folder / policy.FILE).is_file() else None
 

@@ -28,11 +28,9 @@ def leaderboard(results: "Results", game: str | None = None) -> Table:
 
 
 def by_game(results: "Results") -> Table:
-    """Empty for a single game, whose ratings are the overall ones."""
     return table(
         {"Game": each.game, "Name": each.name, "Rating": f"{each.rating:+z.0f}", "95% interval": _write_interval(each)}
-        for each in results.game_ratings
-        if results.game_ratings != results.ratings
+        for each in results.shown_game_ratings
     )
 
 

@@ -58,6 +58,11 @@ class Results:
         """The comparisons over several games that a table shows."""
         return (*self.trained, *self.unseen, *self.overall) if self.unseen else self.overall
 
+    @property
+    def shown_game_ratings(self) -> tuple[Rating, ...]:
+        """Empty for a single game, whose ratings are the overall ones."""
+        return () if self.game_ratings == self.ratings else self.game_ratings
+
     def __repr__(self) -> str:
         listed = self.rows or self.ratings
         more = [f"  and {len(listed) - _ROWS_IN_REPR} more"] if listed[_ROWS_IN_REPR:] else []

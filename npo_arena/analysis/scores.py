@@ -188,7 +188,7 @@ class Entry:
     def terms(self) -> dict[str, Any]:
         """What must agree between two runs for their scores to be paired."""
         manifest = self.store.manifest
-        terms = {"game": manifest.games[self.game], "seed": manifest.seed, "boards": self.store.boards(self.game)}
+        terms = {"game": manifest.games[self.game], "seed": manifest.seed, "boards": manifest.count_boards(self.game)}
         terms["split"] = manifest.split
         if opponent := manifest.find_opponent(self.game):
             terms["opponent"] = {key: value for key, value in opponent.items() if key != "url"}

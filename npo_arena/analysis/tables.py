@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 type Table = list[dict[str, str]]
 
 DETECT = 0.05  # Of a game's range.
-_TEXT_COLUMNS = {"Game", "Opponent", "Name", "Against", "Verdict", "Answers", "Student", "Prompt", "Setting", "Value"}
+_TEXT_COLUMNS = {"Game", "Opponent", "Name", "Against", "Verdict", "Answers", "Student", "Prompt"}
 _LATEX = (
     {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
@@ -134,7 +134,7 @@ def costs(results: "Results") -> Table:
     return table(
         {"Game": cost.game, "Name": cost.name, "Episodes": str(cost.episodes)}
         | {
-            f"{role} tokens in/out": f"{used.read:,}/{used.written:,}" * any(used)
+            f"{role} tokens in/out": f"{used.read:,}/{used.written:,}" if any(used) else ""
             for role, used in (("Student", cost.student), ("Opponent", cost.opponent), ("Teacher", cost.teacher))
         }
         | {"Requests": f"{cost.requests:,}" if cost.requests else ""}

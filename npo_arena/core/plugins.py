@@ -11,8 +11,6 @@ from npo_arena.core import user_modules
 from npo_arena.core.errors import UsageError, first_line
 from npo_arena.core.options import Options
 
-PREFIX = user_modules.PREFIX  # Of the modules that are made from files.
-
 
 class Plugin(Options):
     """A game or a trainer, whose class may come from a file."""

@@ -105,7 +105,7 @@ def describe_agent(agent: Agent, **settings: object) -> str:
     return f"<Agent {agent.name!r}{''.join(f', {key}={value!r}' for key, value in settings.items())}>"
 
 
-def find_own_prompt(agent: Agent, otherwise: str) -> str:
+def find_own_prompt[Otherwise](agent: Agent, otherwise: Otherwise) -> str | Otherwise:
     return agent.prompt if isinstance(agent, Prompted) and agent.prompt is not None else otherwise
 
 

@@ -31,7 +31,7 @@ from weakref import WeakValueDictionary
 from npo_arena.core.seeds import fingerprint
 
 __path__: list[str] = []  # Lets this module be the parent of others.
-PREFIX = f"{__name__}."
+PREFIX = f"{__name__}."  # Of the modules that are made from files.
 
 _retired: WeakValueDictionary[str, ModuleType] = WeakValueDictionary()
 

@@ -57,6 +57,11 @@ def built_in_games() -> list[type[Game]]:
     return [_load_built_in(key) for key in _list_modules()]
 
 
+def is_built_in(name: str) -> bool:
+    """Whether a built-in game has exactly this name. It loads only that game."""
+    return (key := _normalise_name(name)) in _list_modules() and _load_built_in(key).name == name
+
+
 def _find_game_class(name: str) -> type[Game]:
     if name.lower().endswith(".py"):
         return _check_players(plugins.load_from_file(Path(name).expanduser(), Game))

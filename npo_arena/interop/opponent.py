@@ -5,11 +5,9 @@ import os
 import sys
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any, Self
 
-from npo_arena.agents import policy
-from npo_arena.agents.registry import Player, as_agent, load_agents
+from npo_arena.agents.registry import Player, as_agent, find_trained_folder, load_agents
 from npo_arena.agents.spec import LoadingRule, ModelBacked, ModelSpec
 from npo_arena.core.errors import ModelError
 from npo_arena.core.protocols import Agent, Identity, find_backend
@@ -55,7 +53,7 @@ def _names_weights(player: Player) -> bool:
     if not isinstance(player, str | os.PathLike):
         return False
     spec = ModelSpec.find(os.fspath(player))
-    return spec.parts[0] == "hf" if spec else (Path(player).expanduser() / policy.FILE).is_file()
+    return spec.parts[0] == "hf" if spec else find_trained_folder(os.fspath(player)) is not None
 
 
 def _load_again(spec: ModelSpec, decoding: Decoding, identity: Identity) -> Agent:

@@ -6,8 +6,18 @@ from npo_arena.core.options import Options
 
 LEAST_PROBES, MOST_PROBES = 1, 13  # Small requests to connect one agent or teacher to a healthy server.
 # Fields that are set in another way, or whose replies could not be read.
-_OWN_FIELDS = ("model", "messages", "stream", "n", "response_format", "seed", "temperature", "reasoning_effort")
-_OWN_FIELDS_OF_LENGTH = ("max_tokens", "max_completion_tokens")
+_OWN_FIELDS = (
+    "model",
+    "messages",
+    "stream",
+    "n",
+    "response_format",
+    "seed",
+    "temperature",
+    "reasoning_effort",
+    "max_tokens",
+    "max_completion_tokens",
+)
 
 
 class _Table(dict[str, JsonValue]):
@@ -35,7 +45,7 @@ class ServerOptions(Options):
     @field_validator("extra_body")
     @classmethod
     def _refuse_own_fields(cls, fields: dict[str, JsonValue] | None) -> _Table | None:
-        if taken := [key for key in fields or () if key in (*_OWN_FIELDS, *_OWN_FIELDS_OF_LENGTH)]:
+        if taken := [key for key in fields or () if key in _OWN_FIELDS]:
             raise ValueError(f"{taken[0]} is not an extra field; it is set for you, or by a key of the agent file")
         return _Table(fields) if fields else None
 

@@ -34,13 +34,9 @@ class RunStore:
     def policy_folder(self, key: LogKey) -> Path:
         return self.folder / key.game / key.label
 
-    def boards(self, game: str) -> int:
-        """The number of boards in the game's test."""
-        return self.manifest.count_boards(game)
-
     def test_size(self, game: str) -> int:
         """The number of episodes in the game's test."""
-        return self.boards(game) * int(self.manifest.games[game]["seats"])
+        return self.manifest.count_boards(game) * int(self.manifest.games[game]["seats"])
 
     def is_tested(self, log: Log) -> bool:
         """Whether its test is whole. Short games end first, so a part of a test is no fair sample."""
@@ -151,7 +147,7 @@ class RunStore:
         with self.connection.transaction():
             if stored.methods and stored.boards != asked.boards:  # Training boards were drawn to miss the first ones.
                 for game in stored.games:
-                    self.log(game).record(HELD_OUT, {"boards": self.boards(game)})
+                    self.log(game).record(HELD_OUT, {"boards": self.manifest.count_boards(game)})
             if stored.budget and stored.budget != asked.budget:
                 earlier = [*earlier, stored.budget]
                 for log in self.trainings():

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self, cast
 
 from npo_arena.agents.python_file import FileAgent
 from npo_arena.agents.spec import ModelSpec
-from npo_arena.core import plugins
+from npo_arena.core import user_modules
 from npo_arena.core.errors import ArenaError, CostLimit, ModelError, StoreError, UsageError, first_line
 from npo_arena.core.files import replace_bytes
 from npo_arena.core.usage import Usage, Wallet
@@ -63,7 +63,7 @@ class Cluster:
             raise UsageError(f"Each job asks for {gpus:g} GPUs, but this machine has {present:g}.")
         files = {each: _read_file(fspath(each)) for each in plan.players if isinstance(each, str | PathLike)}
         players = [files[each] if isinstance(each, str | PathLike) else each for each in plan.players]
-        for module in [module for name, module in sys.modules.items() if name.startswith(plugins.PREFIX)]:
+        for module in [module for name, module in sys.modules.items() if name.startswith(user_modules.PREFIX)]:
             ray.cloudpickle.register_pickle_by_value(module)  # A worker does not have the user's files.
         self._ray, self._plan, self._kept, self._gpus = ray, ray.put(replace(plan, players=players)), kept, gpus
         self._asked = plan

@@ -124,6 +124,10 @@ class TrainConfig(TeacherLimits, StudyConfig):
         return isinstance(self.opponent, str) and self.opponent.lower() == "self"
 
     @property
+    def teacher_limits(self) -> TeacherLimits:
+        return TeacherLimits().override(self)
+
+    @property
     def frozen_opponent(self) -> Any:
         """The one of the test. None stands for the student."""
         return None if self.is_self_play else self.opponent

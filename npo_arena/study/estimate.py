@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from npo_arena.agents.spec import ModelSpec
-from npo_arena.agents.teacher_limits import TeacherLimits
-from npo_arena.core.errors import UsageError
 from npo_arena.core.options import takes_fields_of
 from npo_arena.core.protocols import Task
 from npo_arena.core.values import drop_none
@@ -22,6 +20,7 @@ from npo_arena.study.plan import (
     UNTRAINED,
     choose_opponents,
     find_unseen_games,
+    list_agents,
     list_joint_games,
     list_methods,
     list_pairs,
@@ -107,10 +106,8 @@ def estimate(games: Any = None, *, agents: Any = None, ranked: bool = False, **o
 def _estimate_bench(options: dict[str, Any]) -> Estimates:
     config = BenchConfig.parse(drop_none(options), "bench")
     tasks = _find_tasks(config)
-    if not as_list(config.agents):
-        raise UsageError("Name at least one agent, such as random or hf:NAME.")
     usual, others = choose_opponents(config.opponent, tasks)
-    *agents, opponent = players = find_players([*as_list(config.agents), usual], config.decoding)
+    *agents, opponent = players = find_players([*list_agents(config), usual], config.decoding)
     names = number_copies(agent.name for agent in agents)
     seat = Seat(opponent, opponent.prompt or config.opponent_prompt or NEUTRAL_PROMPT)
     rows = list[_Row]()
@@ -144,9 +141,8 @@ def _estimate_training(options: dict[str, Any]) -> Estimates:
     methods = list_methods(config, trainers, [task for task in tasks if not isinstance(task, Source)])
     entry = config.agent or _UNNAMED_STUDENT
     student, opponent = players = find_players([entry, config.frozen_opponent or entry], config.decoding)
-    limits = TeacherLimits(**config.model_dump(include=set(TeacherLimits.model_fields)))
     entries = {id(teacher): teacher for trainer, teacher in methods.values() if trainer.needs_teacher}
-    teachers = {key: find_teacher(teacher, student, limits) for key, teacher in entries.items()}
+    teachers = {key: find_teacher(teacher, student, config.teacher_limits) for key, teacher in entries.items()}
     seat, rows = Seat(opponent, opponent.prompt or config.opponent_prompt or config.prompt), list[_Row]()
     joint = list_joint_games(config, tasks)
     for task in (*tasks, *find_unseen_games(config, joint)):

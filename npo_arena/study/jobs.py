@@ -212,7 +212,7 @@ def list_jobs(store: RunStore, plan: Plan) -> dict[Job, list[Job]]:
 
 def _count_held_out(store: RunStore, game: str) -> int:
     held_out = store.log(game).event(HELD_OUT)
-    return held_out["boards"] if held_out else store.boards(game)
+    return held_out["boards"] if held_out else store.manifest.count_boards(game)
 
 
 def _find_refusals_if_most(log: Log) -> list[int]:

@@ -67,7 +67,7 @@ def _find_finished(store: RunStore, plan: Plan) -> dict[str, Stored]:
     if not declared:
         return {}
     for task in plan.tasks:
-        if task.name not in manifest.games or plan.config.count_boards(task) > store.boards(task.name):
+        if task.name not in manifest.games or plan.config.count_boards(task) > manifest.count_boards(task.name):
             return {}
     busy = {name for log in store.logs() if not store.is_tested(log) for name in (log.key.name, log.key.against)}
     declarations = [found[1] if (found := declare(player, plan)) else None for player in plan.players]

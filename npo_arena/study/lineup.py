@@ -14,9 +14,8 @@ from npo_arena.agents.policy import Policy
 from npo_arena.agents.registry import load_agents, load_teacher
 from npo_arena.agents.scripted import refuse_unsuited
 from npo_arena.agents.spec import LoadingRule, ModelBacked, ModelSpec
-from npo_arena.agents.teacher_limits import TeacherLimits
 from npo_arena.core.errors import GameError, StoreError, UsageError, wrap_errors
-from npo_arena.core.protocols import Agent, Identity, Prompted, Task, Teacher, find_backend, find_own_prompt
+from npo_arena.core.protocols import Agent, Identity, Task, Teacher, find_backend, find_own_prompt
 from npo_arena.core.records import Choice, Decision
 from npo_arena.core.usage import Usage, Wallet, metering
 from npo_arena.core.values import drop_none
@@ -59,7 +58,7 @@ class Lineup:
             *players, self.opponent = self._load_agents(asked)
         names = number_copies(kept.names.get(each.name, each.name) for each in players)
         if plan.methods:
-            names = [START if _has_prompt(players[0]) else UNTRAINED]
+            names = [START if find_own_prompt(players[0], None) is not None else UNTRAINED]
         chosen_against = None if plan.opponents or plan.pairs else self.opponent
         players = [BlindAgent(chosen_against) if isinstance(each, BlindAgent) else each for each in players]
         self.agents = dict(zip(names, players, strict=True))
@@ -139,10 +138,9 @@ class Lineup:
 
     def _load_teacher(self, method: Method) -> Teacher | None:
         if method.trainer.needs_teacher and id(method.teacher) not in self._teachers:
-            student = self.student
-            if not (teacher := method.teacher or (isinstance(student, ModelBacked) and student.spec)):
+            if not (teacher := method.teacher or (isinstance(self.student, ModelBacked) and self.student.spec)):
                 raise UsageError("Name a teacher, such as hf:NAME or openai:NAME[@URL].")
-            limits = TeacherLimits(**self.plan.config.model_dump(include=set(TeacherLimits.model_fields)))
+            limits = cast(TrainConfig, self.plan.config).teacher_limits
             self._require_price(teacher)
             with metering() as meter:
                 loaded = load_teacher(teacher, limits, self._rule)
@@ -216,13 +214,9 @@ class Lineup:
                 asked.decoder.check(first.decision)
 
 
-def _has_prompt(agent: Agent) -> bool:
-    return isinstance(agent, Prompted) and agent.prompt is not None
-
-
 def _drop_prompt(student: Any) -> Any:
     """A trained student's own prompt is where training starts, and would otherwise override each new one."""
-    if not _has_prompt(student):
+    if find_own_prompt(student, None) is None:
         return student
     if not isinstance(student, ModelBacked):
         raise UsageError("A student of your own cannot have a `prompt`, which training must change. Use --prompt.")

@@ -59,11 +59,15 @@ class Plan:
 def plan_bench(options: Mapping[str, Any]) -> Plan:
     config = BenchConfig.parse(given := to_plain(drop_none(options)), "bench")
     tasks = find_tasks(as_list(config.games), config.data, config.starts)
-    if not as_list(config.agents):
-        raise UsageError("Name at least one agent, such as random or hf:NAME.")
-    opponent, others = choose_opponents(config.opponent, tasks)
+    agents, (opponent, others) = list_agents(config), choose_opponents(config.opponent, tasks)
     command = write_command("bench", BenchConfig, given)
-    return Plan(config, command, tasks, [*as_list(config.agents), opponent], opponents=others)
+    return Plan(config, command, tasks, [*agents, opponent], opponents=others)
+
+
+def list_agents(config: BenchConfig) -> list[Any]:
+    if not (agents := as_list(config.agents)):
+        raise UsageError("Name at least one agent, such as random or hf:NAME.")
+    return agents
 
 
 def plan_ranking(options: Mapping[str, Any]) -> Plan:

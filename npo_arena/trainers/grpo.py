@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from npo_arena.agents.adapter_check import check_adapter
+from npo_arena.agents.language_model import ModelAgent
 from npo_arena.agents.policy import Policy, require_model_agent
 from npo_arena.core.errors import ModelError, UsageError
 from npo_arena.core.protocols import Agent
@@ -59,17 +60,18 @@ class Grpo(Trainer):
             raise UsageError(f"The grpo group must give each of {seats} seats an equal share of at least 2.")
 
     def check_student(self, student: Agent) -> None:
-        if require_model_agent(student).decoding.temperature == 0:
+        model = require_model_agent(student)
+        if model.decoding.temperature == 0:
             raise UsageError("GRPO learns from differences between samples, so it needs a temperature above 0.")
-        if require_model_agent(student).load_weights().precision == "int8":
+        if model.load_weights().precision == "int8":
             raise UsageError(
                 "GRPO takes no gradient through int8. Use another precision, or leave out the method grpo."
             )
-        check_adapter(require_model_agent(student), self._adapter(student, seed=0), self.targets)
+        check_adapter(model, self._make_adapter(model, seed=0), self.targets)
 
     def train(self, run: Run, start: Policy) -> Policy:
         student = require_model_agent(run.student)
-        weights, adapter = student.load_weights(), self._adapter(student, run.seed)
+        weights, adapter = student.load_weights(), self._make_adapter(student, run.seed)
         policy = Policy(start.prompts, adapter)
         decoder, untrained = (
             TrieDecoder(each.engine, weights.chat, student.decoding) for each in (adapter, student.adapter or weights)
@@ -124,11 +126,11 @@ class Grpo(Trainer):
         optimizer.zero_grad()
         return {**_summarise_steps(steps, self.clip), "gradient_norm": fmean(norms)}
 
-    def _adapter(self, student: Agent, seed: int) -> Adapter:
+    def _make_adapter(self, student: ModelAgent, seed: int) -> Adapter:
         """A student that has one goes on from a copy of it."""
-        if trained := require_model_agent(student).adapter:
-            return trained.copy()
-        return Adapter.create(require_model_agent(student).load_weights(), self.rank, self.alpha, self.targets, seed)
+        if student.adapter:
+            return student.adapter.copy()
+        return Adapter.create(student.load_weights(), self.rank, self.alpha, self.targets, seed)
 
 
 def compute_advantages(episodes: Sequence[Episode], score_range: tuple[float, float]) -> list[float]:

@@ -118,9 +118,9 @@ def test_a_file_and_its_helper_can_be_sent_by_value_as_ray_does():
     write_agent("a", READERS["module"], "[10]")
     script = """
 import cloudpickle, pathlib, shutil, sys
-from npo_arena.core import plugins
+from npo_arena.core import plugins, user_modules
 agent = plugins.run_file(pathlib.Path("a/agent.py"))[0].agent
-for name in [name for name in sys.modules if name.startswith(plugins.PREFIX)]:
+for name in [name for name in sys.modules if name.startswith(user_modules.PREFIX)]:
     cloudpickle.register_pickle_by_value(sys.modules[name])
 sys.stdout.buffer.write(cloudpickle.dumps(agent))
 shutil.rmtree("a")

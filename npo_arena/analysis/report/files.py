@@ -18,7 +18,7 @@ def write_tables(folder: Path, results: Results, entries: Entries) -> None:
         ("pairs", results.pairs, tables.pairs(results.pairs)),
         ("overall", results.over_games, tables.overall(results)),
         ("ratings", results.ratings, rating_tables.leaderboard(results)),
-        ("game_ratings", results.game_ratings if (by_game := rating_tables.by_game(results)) else (), by_game),
+        ("game_ratings", results.shown_game_ratings, rating_tables.by_game(results)),
         ("matches", results.matches, rating_tables.matches(results)),
         ("costs", results.costs, tables.costs(results)),
     ):
@@ -66,4 +66,5 @@ def _as_text(value: object) -> object:
     """A spreadsheet would run text that begins as a formula does."""
     if not isinstance(value, str):
         return value
-    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable_lines(value)
+    is_formula = value.lstrip().startswith(("=", "+", "-", "@"))
+    return ("'" if is_formula else "") + printable_lines(value)

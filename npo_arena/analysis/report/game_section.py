@@ -25,7 +25,7 @@ def describe_game(
     pairs = [each for each in found.pairs if each.game == game]
     rows = [row for row in found.rows if row.game == game]
     baselines = [row for row in found.baselines if row.game == game]
-    ratings = [each for each in found.game_ratings if each.game == game and found.game_ratings != found.ratings]
+    ratings = [each for each in found.shown_game_ratings if each.game == game]
     methods = [entry for entry in finals if entry.is_method and entry.point is None]
     tries = [(entry.label, event) for entry in finals for event in entry.logs[0].events(TRIE)]
     return {

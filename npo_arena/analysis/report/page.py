@@ -112,9 +112,7 @@ def _describe_ranking(found: Results, canvas: Canvas) -> dict[str, Any]:
         "chart": draw_ratings(canvas, found.ratings, by_game=False),
         "leaderboard": rating_tables.leaderboard(found),
         "matrix": tabulate_matches(found.ratings, found),
-        "by_game": draw_ratings(canvas, found.game_ratings, by_game=True)
-        if found.game_ratings != found.ratings
-        else None,
+        "by_game": draw_ratings(canvas, found.game_ratings, by_game=True) if found.shown_game_ratings else None,
         "costs": [
             (
                 draw_costs(canvas, found.ratings, unit),

@@ -47,7 +47,7 @@ def _list_facts(manifest: Manifest, results: Results) -> Iterator[tuple[str, str
 
 def _describe_game(name: str, stored: Stored) -> str:
     """With the options that are not a built-in game's defaults."""
-    usual = registry.make(name).dump_plain() if name in (game.name for game in registry.built_in_games()) else {}
+    usual = registry.make(name).dump_plain() if registry.is_built_in(name) else {}
     changed = [f"{key}={value}" for key, value in stored.get("options", {}).items() if usual.get(key, value) != value]
     return f"{name} ({', '.join(changed)})" if changed else name
 

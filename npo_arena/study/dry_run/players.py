@@ -12,7 +12,14 @@ from typing import Any
 import numpy as np
 
 from npo_arena.agents import policy
-from npo_arena.agents.registry import MODEL_FREE_NAMES, find_scripted, load_agents, override_decoding, resolve_decoding
+from npo_arena.agents.registry import (
+    MODEL_FREE_NAMES,
+    find_scripted,
+    find_trained_folder,
+    load_agents,
+    override_decoding,
+    resolve_decoding,
+)
 from npo_arena.agents.spec import ModelBacked, ModelSpec
 from npo_arena.core.protocols import Agent
 from npo_arena.core.records import Decision
@@ -222,9 +229,9 @@ def _find_player(entry: Any, common: Decoding, given: dict[str, Any]) -> Player:
     if isinstance(spec := ModelSpec.find(entry) if isinstance(entry, str) else entry, ModelSpec):
         return find_model_player(spec, override_decoding(common, spec, given))
     if isinstance(entry, str) and entry.lower() not in MODEL_FREE_NAMES:
-        path = Path(entry).expanduser()
-        if (path / policy.FILE).is_file() and (spec := (saved := policy.SavedPolicy.read(path)).spec):
+        if (folder := find_trained_folder(entry)) and (spec := (saved := policy.SavedPolicy.read(folder)).spec):
             return find_model_player(saved.apply_to(spec, entry), common)
+        path = Path(entry).expanduser()
         if path.suffix.lower() == ".py" and path.is_file():  # It is not run, as it may load a model.
             return UnseenPlayer(path.stem)
     (agent,) = load_agents([entry], given)  # Nothing with a model is left, and an unknown name gets its usual error.
