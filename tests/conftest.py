@@ -1,4 +1,5 @@
 import gc
+import os
 
 import pytest
 from huggingface_hub import constants, try_to_load_from_cache
@@ -40,6 +41,11 @@ def real_model():
     if constants.HF_HUB_OFFLINE and not try_to_load_from_cache(name, "model.safetensors"):
         pytest.skip(f"HF_HUB_OFFLINE is set and {name} is not downloaded")
     return name
+
+
+def pytest_xdist_setupnodes():
+    """The workers inherit this. Each has a core to itself, and further threads would only wait for each other."""
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 
 def pytest_collection_modifyitems(items):
