@@ -54,7 +54,7 @@ class _SharedWallet(Wallet):
 
 
 class Cluster:
-    """Runs each job on a worker of its own, as a `Scheduler` would here. The jobs share each back end's limit."""
+    """Runs each job on a worker, as a `Scheduler` would here. The jobs share each back end's limit."""
 
     def __init__(self, ray: Any, plan: Plan, kept: Kept) -> None:
         cpus, present = (ray.cluster_resources().get(kind, 0) for kind in ("CPU", "GPU"))
@@ -68,7 +68,7 @@ class Cluster:
         self._ray, self._plan, self._kept, self._gpus = ray, ray.put(replace(plan, players=players)), kept, gpus
         self._asked = plan
         self.running, self._attempts = dict[Any, Job](), Counter[Job]()
-        try:  # The driver may have no GPU, so a worker says what the models are. It then ends, to free the GPU.
+        try:  # The driver may have no GPU, so a worker says what the models are.
             self.manifest, limits, self.checks = ray.get(self._submit(_describe))
         except ray.exceptions.RayError as error:
             raise self._find_cause(error) from None
@@ -120,7 +120,8 @@ class Cluster:
                     self.start(job)  # Its worker or node died.
 
     def _submit(self, function: Any, *arguments: object) -> Any:
-        task = self._ray.remote(max_calls=1, max_retries=0, num_cpus=1, num_gpus=self._gpus)(function)
+        """Ray ends a worker with a GPU after each task, to free it. Any other is used again, with its imports."""
+        task = self._ray.remote(max_retries=0, num_cpus=1, num_gpus=self._gpus)(function)
         return task.remote(self._plan, self._kept, *arguments)
 
     def _find_cause(self, error: Any) -> ArenaError:
