@@ -32,7 +32,8 @@ def serve(listener: socket.socket, delay: float, counts: Any) -> None:
             await asyncio.sleep(delay)
             counts[1] -= 1
             message = {"content": write_reply(json.loads(request))}
-            body = json.dumps({"data": [], "choices": [{"finish_reason": "stop", "message": message}]}).encode()
+            reply = {"data": [], "choices": [{"finish_reason": "stop", "message": message}]}
+            body = json.dumps(reply | {"usage": {"prompt_tokens": len(request) // 4, "completion_tokens": 10}}).encode()
             writer.write(
                 b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
             )

@@ -133,12 +133,14 @@ def time_case(case: Case, is_command: bool, folder: Path, server: str, scale: in
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scales", type=int, nargs="+", default=[1, 10])
-    columns = [(is_command, scale) for is_command in (True, False) for scale in parser.parse_args().scales]
+    parser.add_argument("--first", type=int, default=0, help="The number of the first case to time, from 0.")
+    options = parser.parse_args()
+    columns = [(is_command, scale) for is_command in (True, False) for scale in options.scales]
     with run_server(delay=0) as (server, _), tempfile.TemporaryDirectory() as scratch:
         folders = [Path(tempfile.mkdtemp(dir=scratch)) for _ in columns]
         for folder, (_, scale) in zip(folders, columns, strict=True):
             write_inputs(folder, server, scale)
-        for case in CASES:
+        for case in CASES[options.first :]:
             seconds = [
                 time_case(case, is_command, folder, server, scale)
                 for folder, (is_command, scale) in zip(folders, columns, strict=True)

@@ -4,6 +4,7 @@ from functools import cache
 from itertools import combinations
 
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.cloning import copy_deeply
 from npo_arena.envs.scripted_play import Shortcut, select_best
 from npo_arena.envs.solvers.puzzle_text import read_count, read_labelled_rows
 
@@ -51,8 +52,10 @@ class Set(TextArenaGame):
             del triples[triple]
         return iter(triples)
 
+    def build(self) -> Env:
+        return copy_deeply(_build_once(self), {})
+
     def begin(self, env: Env, seed: int) -> None:
-        del env.all_sets  # 6,480 triples that TextArena never reads and each clone would copy.
         super().begin(env, seed)
         env.failed = []
         _deal_until_a_set_shows(env)
@@ -81,6 +84,14 @@ class Set(TextArenaGame):
     def list_shortcuts(self) -> Mapping[str, Shortcut]:
         """A card that was added to a table without a set is likelier than the others to be in one."""
         return {"a triple with the last card": _select_with_last_card}
+
+
+@cache
+def _build_once(game: Set) -> Env:
+    """TextArena's constructor lists 6,480 triples that it never reads, which takes longer than an episode."""
+    env = TextArenaGame.build(game)
+    del env.all_sets
+    return env
 
 
 @cache
