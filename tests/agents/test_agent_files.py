@@ -11,7 +11,7 @@ AGENTS = Path(__file__).parents[2] / "agents"
 
 @pytest.mark.parametrize("path", sorted(AGENTS.glob("*.toml")), ids=lambda path: path.name)
 def test_the_shipped_files_name_a_model(path):
-    assert ModelSpec.find(str(path)).parts[0] in ("vllm", "llama", "openai")
+    assert ModelSpec.find(str(path)).parts[0] in ("hf", "vllm", "llama", "openai")
 
 
 def test_the_python_example_plays_and_a_change_to_it_is_not_continued():
