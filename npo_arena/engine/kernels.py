@@ -54,10 +54,20 @@ def fits_in_halves(weight: Tensor) -> bool:
     )
 
 
-def pack_halves(weight: Tensor) -> Product:
+class HalvesProduct:
     """FBGEMM reads 16-bit weights and multiplies in float32. A few rows wait for memory, so they take half as long."""
-    packed = torch.ops.quantized.linear_prepack_fp16(weight.float(), None)
-    return lambda rows: torch.ops.quantized.linear_dynamic_fp16.default(rows.float(), packed)
+
+    def __init__(self, weight: Tensor) -> None:
+        self._packed = torch.ops.quantized.linear_prepack_fp16(weight.float(), None)
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        product: Tensor = torch.ops.quantized.linear_dynamic_fp16.default(rows.float(), self._packed)
+        return product
+
+    def unpack(self) -> Tensor:
+        """The weights, in the bfloat16 that they were saved in."""
+        weight: Tensor = torch.ops.quantized.linear_unpack_fp16(self._packed)[0]
+        return weight.bfloat16()
 
 
 class _Float32Product(torch.autograd.Function):

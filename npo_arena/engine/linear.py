@@ -23,8 +23,14 @@ class _JointProduct:
     """One product for several layers that take the same input. Copies of the network share it."""
 
     def __init__(self, product: kernels.Product, sizes: list[int], weights: list[Tensor]) -> None:
-        self._product, self._sizes = product, sizes
-        self.weights = weights  # For the backward pass.
+        self._product, self._sizes, self._weights = product, sizes, weights
+
+    @property
+    def weights(self) -> list[Tensor]:
+        """For the backward pass. A model that only plays never has to hold them beside the packed ones."""
+        if not self._weights and isinstance(self._product, kernels.HalvesProduct):
+            self._weights = list(self._product.unpack().split(self._sizes))
+        return self._weights
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -73,8 +79,8 @@ def pack_linear_layers(network: Any) -> None:
         weights, is_head = [layer.weight.data for layer in layers], layers[0] is network.get_output_embeddings()
         has_float32_results = is_head or weights[0].dtype == torch.float32
         if has_float32_results and all(map(kernels.fits_in_halves, weights)):
-            kept = weights if is_head else [weight.bfloat16() for weight in weights]
-            attach_product(layers, kernels.pack_halves(torch.cat(weights)), kept, frees_weights=not is_head)
+            product = kernels.HalvesProduct(torch.cat(weights))
+            attach_product(layers, product, weights if is_head else [], frees_weights=not is_head)
         elif type(layers[0]) is not nn.Linear or not kernels.suits_onednn(weights[0]):
             return
         elif can_copy:
