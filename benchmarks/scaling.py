@@ -18,7 +18,7 @@ from concurrency import run_server
 
 
 class Case(NamedTuple):
-    """One piece of work in both interfaces. `{n}` stands for its size, and `{server}` for the stand-in."""
+    """Work in both interfaces. `{n}` is its size, `{agents}` so many agents, and `{server}` the stand-in."""
 
     title: str
     size: int
@@ -80,6 +80,12 @@ CASES = [
         "arena.rank('Nim', ['random'] * 4, boards={n})",
     ),
     Case(
+        "`rank` on 20 boards of Nim: agents",
+        4,
+        "rank Nim {agents} --boards 20",
+        "arena.rank('Nim', ['random'] * {n}, boards=20)",
+    ),
+    Case(
         "`bench --split train`, 2 agents: boards",
         200,
         "bench Nim --agent random --agent reference --split train --no-baselines --boards {n} --out c",
@@ -116,7 +122,8 @@ def write_inputs(folder: Path, server: str, scale: int) -> None:
 
 
 def time_case(case: Case, is_command: bool, folder: Path, server: str, scale: int) -> float:
-    text = (case.command if is_command else case.python).format(n=case.size * scale, server=server)
+    size = case.size * scale
+    text = (case.command if is_command else case.python).format(n=size, agents="--agent random " * size, server=server)
     program = "import sys; from npo_arena.cli import main; sys.exit(main(sys.argv[1:]))"
     arguments = [program, *shlex.split(text)] if is_command else [f"import npo_arena as arena; {text}"]
     # On Linux this empties the baselines' cache. Matplotlib would list the fonts anew there.

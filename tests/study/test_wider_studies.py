@@ -147,7 +147,7 @@ def test_in_self_play_a_prompt_meets_the_best_so_far_and_the_test_the_frozen_stu
 @pytest.mark.parametrize("method", ["npo", "gepa", "protegi", "mipro"])
 def test_by_default_a_joint_training_compares_prompts_on_equal_shares_of_its_games(method):
     games = [*GAMES, "LightsOut", "Sudoku"]
-    played = list_training(train(games, joint=True, methods=method, budget=120, boards=1), turns=True)
+    played = list_training(train(games, joint=True, methods=method, budget=144, boards=1), turns=True)
     # The batches by which a prompt is chosen. ProTeGi's first is the minibatch that finds failures.
     judged = (
         played[12:] if method == "protegi" else [each for each in played if each["split"] == "validation"] or played
