@@ -97,12 +97,14 @@ class Run:
     def _seat(self, policy: Policy, starts: Sequence[Start]) -> Iterator[EpisodeSpec]:
         agent, opponent = policy.agent(self.student), self._terms.opponent
         # Validations are compared with each other, so in self-play too they all face the same opponent.
-        faced = self._terms.start if starts and starts[0].split == "validation" else self._current
-        rival = opponent or (agent if policy == faced else faced.agent(self.student))
+        faced = {"train": self._current, "validation": self._terms.start}
+        rivals = {
+            split: opponent or (agent if policy == each else each.agent(self.student)) for split, each in faced.items()
+        }
         for start in starts:
             if isinstance(task := self._curriculum.tasks[start.game], GameTask) and not opponent:
-                task = replace(task, opponent_prompt=join_prompts(faced.prompts), is_self_play=True)
-            yield seat_agents(task, start, policy.prompts, agent, rival)
+                task = replace(task, opponent_prompt=join_prompts(faced[start.split].prompts), is_self_play=True)
+            yield seat_agents(task, start, policy.prompts, agent, rivals[start.split])
 
     def list_sides(self, episode: Episode) -> list[Episode]:
         """The episode from each seat that the learner may have taken: in self-play both, and otherwise one."""

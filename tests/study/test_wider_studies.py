@@ -144,6 +144,22 @@ def test_in_self_play_a_prompt_meets_the_best_so_far_and_the_test_the_frozen_stu
     }
 
 
+def test_in_self_play_each_start_of_a_mixed_batch_meets_the_opponent_of_its_split():
+    class Mixing(arena.Trainer):
+        name = "mixing"
+
+        def train(self, run, start):
+            run.offer(better := arena.Policy({"player": "All."}))
+            run.play(better, run.draw(2) + run.validation(2))
+            run.play(better, run.validation(2) + run.draw(2))
+            return better
+
+    student = Player(lambda decision: decision.legal_actions[-1 if decision.prompt == "All." else 0])
+    results = train("Nim:piles=[3]", methods=Mixing(), agent=student, opponent="self", budget=8)
+    openings = [(each["split"], each["actions"][0]) for each in list_training(results, turns=True) if each["seat"]]
+    assert Counter(openings) == {("train", "[0 3]"): 2, ("validation", "[0 1]"): 2}
+
+
 @pytest.mark.parametrize("method", ["npo", "gepa", "protegi", "mipro"])
 def test_by_default_a_joint_training_compares_prompts_on_equal_shares_of_its_games(method):
     games = [*GAMES, "LightsOut", "Sudoku"]
