@@ -2,9 +2,11 @@
 
 import copy
 import random
+from collections.abc import Iterator
 from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
+from itertools import count
 from types import ModuleType
 from typing import Any
 
@@ -88,3 +90,9 @@ class Chance:
             parts = [self.stream] if self.stream else []
             self._streams[self.stream] = PairedRandom(derive_seed("chance", self._seed, *parts))
         return getattr(self._streams[self.stream], name)
+
+
+def derive_deal_seeds(seed: int) -> Iterator[int]:
+    """For a game that deals until a board is fit to play. The first is the seed itself, as in TextArena."""
+    yield seed
+    yield from (derive_seed("deal", seed, deal) for deal in count(1))

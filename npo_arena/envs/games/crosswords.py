@@ -3,14 +3,15 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from itertools import islice
 from string import ascii_lowercase
 from typing import Any, Self
 
 from pydantic import Field, model_validator
 
 from npo_arena.core.errors import UsageError
-from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.bridge import Env, TextArenaGame, engine_class
+from npo_arena.envs.chance import derive_deal_seeds
 from npo_arena.envs.scripted_play import Shortcut, select_best
 
 _EMPTY = "_"
@@ -81,8 +82,8 @@ class Crosswords(TextArenaGame):
 
     def begin(self, env: Env, seed: int) -> None:
         env.word_data = _load_words(self.hardcore)
-        for deal in range(_MOST_DEALS):
-            super().begin(env, derive_seed("deal", seed, deal) if deal else seed)
+        for deal in islice(derive_deal_seeds(seed), _MOST_DEALS):
+            super().begin(env, deal)
             game = env.state.game_state
             env.empty_cells = {  # Each with the letters that have failed there.
                 (r, c): "" for r, row in enumerate(game["board"]) for c, cell in enumerate(row) if cell == _EMPTY

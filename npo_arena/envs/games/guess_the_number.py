@@ -56,7 +56,7 @@ class GuessTheNumber(TextArenaGame):
         return (f"[{number}]" for number in self._numbers() if number not in env.guessed_numbers)
 
     def begin(self, env: Env, seed: int) -> None:
-        env.reset(num_players=1, seed=derive_seed("secret", seed))
+        super().begin(env, derive_seed("secret", seed))
 
     def at_limit(self, env: Env) -> None:
         env.state.set_outcome(env._get_percentage_completion())

@@ -1,12 +1,12 @@
 import random
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import chain, count
+from itertools import chain
 
 from pydantic import Field
 
-from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.bridge import Env
+from npo_arena.envs.chance import derive_deal_seeds
 from npo_arena.envs.parts.puzzles import Puzzle
 from npo_arena.envs.scripted_play import select_best
 from npo_arena.envs.solvers.lights_out import LARGEST_EXACT_SIZE, count_fewest_lights, list_effects, list_solutions
@@ -53,9 +53,9 @@ class LightsOut(Puzzle):
         return max(0.0, float(env._get_percentage_completion()))
 
     def begin(self, env: Env, seed: int) -> None:
-        for deal in count():
+        for deal in derive_deal_seeds(seed):
             with suppress(ZeroDivisionError):  # The scramble's presses cancelled out.
-                super().begin(env, derive_seed("deal", seed, deal) if deal else seed)
+                super().begin(env, deal)
                 return
 
     def find_reference_actions(self, observation: str, actions: Sequence[str], draws: random.Random) -> Sequence[str]:

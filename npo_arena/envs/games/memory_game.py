@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.parts.card_piles import shuffle_between
 from npo_arena.envs.text import grid
 
 
@@ -80,10 +81,7 @@ class MemoryGame(TextArenaGame):
 
     def redraw_secrets(self, env: Env, player: int, draws: random.Random) -> None:
         board, unseen = env.state.game_state["board"], self._list_cells_except(env.seen)
-        cards = [board[row][column] for row, column in unseen]
-        draws.shuffle(cards)
-        for (row, column), card in zip(unseen, cards, strict=True):
-            board[row][column] = card
+        shuffle_between([(board[row], column) for row, column in unseen], draws)
 
     def metrics(self, env: Env) -> dict[str, float]:
         return {f"pairs_{seat}": float(pairs) for seat, pairs in env.state.game_state["score"].items()}

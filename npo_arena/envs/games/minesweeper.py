@@ -1,6 +1,6 @@
 import random
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import batched, chain, compress, product
+from itertools import batched, chain, compress, islice, product
 from operator import not_
 from typing import Self
 
@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from npo_arena.core.errors import UsageError
 from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.chance import derive_deal_seeds
 from npo_arena.envs.scripted_play import Shortcut, select_best
 from npo_arena.envs.solvers.minesweeper import Cell, estimate_risks, list_clues, list_neighbours
 from npo_arena.envs.solvers.puzzle_text import read_labelled_rows
@@ -70,8 +71,8 @@ class Minesweeper(TextArenaGame):
         """TextArena lays the mines at the first click, so the seed makes that click for every agent."""
         clicks = random.Random(derive_seed("first click", seed))
         env.max_turns = self.rows * self.cols  # Each move opens a cell, so the limit never cuts a game short.
-        for deal in range(_MOST_DEALS):
-            env.reset(num_players=1, seed=derive_seed("deal", seed, deal) if deal else seed)
+        for deal in islice(derive_deal_seeds(seed), _MOST_DEALS):
+            super().begin(env, deal)
             solved, _ = env.step(f"[{clicks.randrange(self.rows)} {clicks.randrange(self.cols)}]")
             if not solved:
                 return

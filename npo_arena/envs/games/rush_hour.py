@@ -1,9 +1,9 @@
 from collections.abc import Iterable
-from itertools import count, islice
+from itertools import islice
 from typing import Any, Literal
 
-from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.bridge import Env
+from npo_arena.envs.chance import derive_deal_seeds
 from npo_arena.envs.parts.puzzles import Puzzle
 from npo_arena.envs.text import grid
 
@@ -56,8 +56,8 @@ class RushHour(Puzzle):
 
     def begin(self, env: Env, seed: int) -> None:
         env._is_solvable = _is_solvable  # TextArena's own search takes up to a second.
-        for deal in count():
-            super().begin(env, derive_seed("deal", seed, deal) if deal else seed)
+        for deal in derive_deal_seeds(seed):
+            super().begin(env, deal)
             if _is_solvable(env.initial_layout) and not env._is_solved():
                 break
         del env._is_solvable, env.initial_layout

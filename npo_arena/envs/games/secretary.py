@@ -52,7 +52,7 @@ class Secretary(TextArenaGame):
     def begin(self, env: Env, seed: int) -> None:
         draws = random.Random(derive_seed("values", seed))
         env.value_sampler = lambda: _draw_value(draws)
-        env.reset(num_players=1, seed=seed)
+        super().begin(env, seed)
         del env.value_sampler
 
     def at_limit(self, env: Env) -> None:

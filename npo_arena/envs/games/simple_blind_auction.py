@@ -80,7 +80,7 @@ class SimpleBlindAuction(TextArenaGame):
         return None
 
     def begin(self, env: Env, seed: int) -> None:
-        env.reset(num_players=2, seed=seed)
+        super().begin(env, seed)
         env._transition_to_bidding_phase()
         del env.item_names
 

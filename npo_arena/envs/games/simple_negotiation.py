@@ -91,7 +91,7 @@ class SimpleNegotiation(TextArenaGame):
         return _describe_shortage(env, offer[0])
 
     def begin(self, env: Env, seed: int) -> None:
-        env.reset(num_players=2, seed=seed)
+        super().begin(env, seed)
         env.dealt = [dict(env.state.game_state["player_resources"][player]) for player in (0, 1)]
         env.dealt_at_least = [dict.fromkeys(_VALUES, _FEWEST_DEALT) for _ in (0, 1)]  # As far as the other can tell.
         env.latest_moves = []

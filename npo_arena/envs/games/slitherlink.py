@@ -1,12 +1,11 @@
 from collections.abc import Iterable
 from functools import cache
-from itertools import count
 from typing import Self
 
 from pydantic import Field, model_validator
 
-from npo_arena.core.seeds import derive_seed
 from npo_arena.envs.bridge import Env, TextArenaGame
+from npo_arena.envs.chance import derive_deal_seeds
 
 _LONGEST_SIDE = 4  # Of the rectangle from which TextArena takes the clues.
 
@@ -68,8 +67,8 @@ class Slitherlink(TextArenaGame):
         return _list_lines(self.rows, self.cols)
 
     def begin(self, env: Env, seed: int) -> None:
-        for deal in count():
-            super().begin(env, derive_seed("deal", seed, deal) if deal else seed)
+        for deal in derive_deal_seeds(seed):
+            super().begin(env, deal)
             if any(map(any, env.clues)):
                 return
 

@@ -54,7 +54,7 @@ class WordGame(TextArenaGame):
 
     def begin(self, env: Env, seed: int) -> None:
         env.word_list = self.secrets()
-        env.reset(num_players=1, seed=derive_seed("secret", seed))
+        super().begin(env, derive_seed("secret", seed))
         del env.word_list  # Clones would copy it.
 
 
