@@ -30,6 +30,13 @@ def _own_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _freeze_imports():
+    """Each load of a model collects garbage, which is slow among the millions of objects imported so far."""
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
     return tiny.save(tmp_path_factory.mktemp("llama"))
@@ -51,11 +58,6 @@ def pytest_xdist_setupnodes():
 def pytest_collection_modifyitems(items):
     """Files that start many processes go first, so that no core waits alone for one at the end."""
     items.sort(key=lambda item: item.path.stem not in _SLOWEST)
-
-
-def pytest_collection_finish():
-    """Each load of a model collects garbage, which is slow among the libraries' millions of objects."""
-    gc.freeze()
 
 
 def pytest_sessionfinish():
