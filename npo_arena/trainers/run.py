@@ -97,7 +97,7 @@ class Run:
     def _seat(self, policy: Policy, starts: Sequence[Start]) -> Iterator[EpisodeSpec]:
         agent, opponent = policy.agent(self.student), self._terms.opponent
         # Validations are compared with each other, so in self-play too they all face the same opponent.
-        faced = {"train": self._current, "validation": self._terms.start}
+        faced = {start.split: self._terms.start if start.split == "validation" else self._current for start in starts}
         rivals = {
             split: opponent or (agent if policy == each else each.agent(self.student)) for split, each in faced.items()
         }
